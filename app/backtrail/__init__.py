@@ -1,0 +1,1 @@
+"""Backtrail: a desktop coding agent whose every change can be taken back."""

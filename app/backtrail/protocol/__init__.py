@@ -1,0 +1,1 @@
+"""The typed, serialisable values that cross layers. Nothing here does any work."""

@@ -1,0 +1,22 @@
+"""Failures that the person can mend. Anything else that is raised is a bug."""
+
+
+class BacktrailError(Exception):
+    """Says what went wrong, and what to do next."""
+
+    def __init__(self, cause: str, action: str = "") -> None:
+        super().__init__(f"{cause} {action}".strip())
+        self.cause = cause
+        self.action = action
+
+
+class NeedsConsent(BacktrailError):
+    """Nothing was done, because the person has to agree first."""
+
+
+class ModelError(BacktrailError):
+    """A model gave no usable reply."""
+
+
+class NoModel(ModelError):
+    """No model is chosen, or its key is missing or was rejected."""

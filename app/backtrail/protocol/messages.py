@@ -1,0 +1,120 @@
+"""What a chat is made of. A model sees the kinds in `Spoken`; the rest is the loop's own record."""
+
+from typing import Any, Literal
+
+from backtrail.protocol.steps import Change
+from backtrail.protocol.value import Value
+
+
+class ToolSpec(Value, frozen=True):
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+class ToolCall(Value, frozen=True):
+    id: str
+    name: str
+    arguments: str  # as the model wrote them: perhaps not JSON
+
+
+class Usage(Value, frozen=True):
+    input: int = 0  # cache reads and writes included
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float | None = None  # US dollars; None where the price is unknown
+
+
+class Root(Value, frozen=True, tag="root"):
+    """What every request of a chat starts with. It never changes, so caches stay valid."""
+
+    instructions: str
+    tools: tuple[ToolSpec, ...]
+    step: int  # the newest step when the chat began
+    read_only: bool = False
+
+
+class Said(Value, frozen=True, tag="said"):
+    """The person's words."""
+
+    text: str
+
+
+class Notice(Value, frozen=True, tag="notice"):
+    """Backtrail's words to the model, such as what the person changed."""
+
+    text: str
+    summary: str = ""  # for the person
+    step: int | None = None  # the model has now been told of every step up to this one
+
+
+class Reply(Value, frozen=True, tag="reply"):
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()  # empty unless `stop` is "tools"
+    stop: Literal["done", "tools", "cut", "refused"] = "done"
+    thinking: str = ""  # to show; `native` is what is sent back
+    model: str = ""  # PROVIDER/NAME
+    usage: Usage = Usage()
+    native: Any = None  # the provider's own form, as JSON data, replayed to that model alone
+
+
+class ToolResult(Value, frozen=True, tag="result"):
+    call: str
+    text: str
+    failed: bool = False
+    step: int | None = None
+    saw: dict[str, str] = {}  # path to content: the versions that the model now knows in full
+
+
+class Intent(Value, frozen=True, tag="intent"):
+    """Stored before a tool with effects runs, so that a crash never makes it run twice."""
+
+    call: str
+
+
+class Approval(Value, frozen=True, tag="approval"):
+    call: str
+    command: str
+
+
+class Option(Value, frozen=True):
+    title: str
+    why: str
+    changes: tuple[Change, ...] = ()
+
+
+class Fork(Value, frozen=True, tag="fork"):
+    call: str
+    question: str
+    options: tuple[Option, ...]
+    step: int = 0  # the newest step when it was asked
+
+
+class Answer(Value, frozen=True, tag="answer"):
+    call: str
+    approved: bool = False
+    option: int | None = None  # from 1
+    text: str = ""  # a reason, or an answer in the person's own words
+
+
+Question = Approval | Fork
+Spoken = Said | Notice | Reply | ToolResult
+Body = Root | Spoken | Intent | Question | Answer
+
+
+class Message(Value, frozen=True):
+    id: int
+    chat: int
+    parent: int | None
+    time: float
+    body: Body
+
+
+class Prompt(Value, frozen=True):
+    """One request. Each of a reply's calls has its result straight after that reply."""
+
+    instructions: str
+    messages: tuple[Spoken, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    cache_key: str = ""

@@ -1,0 +1,23 @@
+"""Where Backtrail's own files are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the resources inside the package; a checkout has them at its top.
+_BUNDLED = _PACKAGE / "_resources"
+RESOURCES = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parents[1] / "resources"
+
+
+def home() -> Path:
+    """The folder of all settings and data."""
+    chosen = os.environ.get("BACKTRAIL_HOME")
+    return Path(chosen or platformdirs.user_data_dir("backtrail", False)).expanduser().resolve()
+
+
+def prompt_text(name: str, **values: object) -> str:
+    """The prompt file of that name, with its `{fields}` filled in."""
+    template = (RESOURCES / "prompts" / f"{name}.md").read_text(encoding="utf-8")
+    return template.format(**values).strip()

@@ -1,0 +1,37 @@
+import asyncio
+import os
+
+import pytest
+
+os.environ["QT_QPA_PLATFORM"] = os.environ.get("BACKTRAIL_TEST_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """No test sees the settings, keys, keyring or Git configuration of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "GIT_")) or name == "BACKTRAIL_BASE_URL":
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("BACKTRAIL_HOME", str(home / "backtrail"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Dev")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "dev@example.com")
+
+
+def pytest_asyncio_loop_factories(config, item):
+    """Tests of the window run on Qt's event loop, as the app does."""
+    if "qtbot" not in item.fixturenames:
+        return {"plain": asyncio.new_event_loop}
+
+    def qt_loop():
+        import qasync
+        from PySide6.QtWidgets import QApplication
+
+        return qasync.QEventLoop(QApplication.instance() or QApplication([]))
+
+    return {"qt": qt_loop}
