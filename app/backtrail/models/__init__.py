@@ -1,1 +1,24 @@
-"""The gateway."""
+"""The gateway and one adapter per API.
+
+Importing this is quick: the SDKs, the keyring and the price list load when first needed.
+"""
+
+from backtrail.models.adapter import Adapter
+from backtrail.models.first_run import Connection, Offer, connect, discover, list_models
+from backtrail.models.gateway import Gateway
+from backtrail.models.local_servers import LOCAL_SERVERS
+from backtrail.models.providers import KEY_VARIABLES, PROVIDERS, parse_model
+
+__all__ = [
+    "KEY_VARIABLES",
+    "LOCAL_SERVERS",
+    "PROVIDERS",
+    "Adapter",
+    "Connection",
+    "Gateway",
+    "Offer",
+    "connect",
+    "discover",
+    "list_models",
+    "parse_model",
+]
