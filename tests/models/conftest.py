@@ -25,13 +25,13 @@ class Chat:
     def __init__(self, gateway, choice):
         self.gateway, self.choice = gateway, choice
         self.messages, self.progress = [], []
-        self.tools = (READ_FILE,)
+        self.instructions, self.tools = "You are a coding agent.", (READ_FILE,)
         self._progressed = asyncio.Event()
 
     async def ask(self, *messages):
         self.messages += [Said(m) if isinstance(m, str) else m for m in messages]
         self.progress.clear()
-        prompt = Prompt("You are a coding agent.", tuple(self.messages), self.tools, "chat-1")
+        prompt = Prompt(self.instructions, tuple(self.messages), self.tools, "chat-1")
         self.messages.append(await self.gateway.reply(self.choice, prompt, self._show))
         return self.messages[-1]
 

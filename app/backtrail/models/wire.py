@@ -16,7 +16,7 @@ import msgspec
 
 from backtrail.models.adapter import Show
 from backtrail.models.draft import Draft, Json
-from backtrail.models.failures import Failures
+from backtrail.models.failures import Failures, Transient
 from backtrail.models.keys import Key
 from backtrail.models.providers import Endpoint
 from backtrail.models.sse import EventReader
@@ -78,15 +78,19 @@ class Wire:
                 options={"headers": self._headers},
                 stream=True,
             )
+        chunks = response.aiter_bytes()
         try:
-            chunks = response.aiter_bytes()
             await self._read(chunks, draft, show)
             # A connection that is not read to its end is not used again, which is what llama.cpp
             # needs: it drops some after a stream.
             if draft.over and response.headers.get("server") != "llama.cpp":
                 await _drain(chunks)
+        except Transient:
+            if not draft.complete:  # otherwise only the token counts were lost
+                raise
         finally:
             await response.aclose()
+            await chunks.aclose()
         if not draft.complete:
             raise self._failures.cut()
         with self._parsing():

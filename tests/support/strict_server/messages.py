@@ -22,6 +22,7 @@ _BLOCK_FIELDS = {
 class Messages:
     route = "/v1/messages"
     models = ("claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-4-5")
+    longest_reply = 64_000
 
     def __init__(self, server):
         self._server = server
@@ -34,7 +35,7 @@ class Messages:
             "id": model,
             "type": "model",
             "lifecycle": "active",
-            "max_tokens": 128_000 if adaptive else 16_000,
+            "max_tokens": self.longest_reply,
             "capabilities": {"thinking": thinking},
         }
 
