@@ -2,6 +2,7 @@
 
 import re
 
+_LONGEST = 1_000
 _MARKER = re.compile(r"\s*(?:#(?![\[!])|//|/\*|\*(?:\s|/|$)|--\s|<!--|\{/\*|\{#|;;|%\s)")
 _DIRECTIVE = re.compile(
     r"\s*#\s*(?:define|undef|include|import|if|ifn?def|elif|else|endif|pragma|error)\b|\s*#\w"
@@ -19,6 +20,8 @@ def is_comment(line: str) -> bool:
 
 def is_prose(line: str) -> bool:
     """A comment, or what reads as a sentence of a docstring or a document."""
+    if len(line) > _LONGEST:
+        return False
     return is_comment(line) or bool(_SENTENCE.search(line) and not _STATEMENT.match(line))
 
 
@@ -26,7 +29,7 @@ def split_comment(line: str) -> tuple[str, str]:
     """The line's code, and its comment."""
     if is_comment(line):
         return "", line
-    for found in _TRAILING.finditer(line[:1000]):
+    for found in _TRAILING.finditer(line[:_LONGEST]):
         code = line[: found.start()]
         if not (code.count('"') % 2 or code.count("'") % 2):
             return code, line[found.start() :]

@@ -35,24 +35,25 @@ class DiffHunk(Value, frozen=True):
 class _Version:
     """A file's lines, both as text to show and as the bytes that are compared and put back."""
 
-    def __init__(self, data: bytes, other: bytes) -> None:
+    def __init__(self, data: bytes, shared_mark: bytes) -> None:
         source = decode(data)
         self.lines = split_lines(source.text)
         self.raw = [line.encode(source.encoding) for line in self.lines]
-        # A mark that both have belongs to no line, so it stays first whatever is taken back.
-        self.shared_mark = source.mark if decode(other).mark == source.mark else b""
-        if source.mark != self.shared_mark:
+        self.prefix = "\ufeff" if source.mark and not source.wide else ""
+        if source.mark != shared_mark:
             self.lines = self.lines or [""]
             self.raw[:1] = [source.mark + b"".join(self.raw[:1])]
-        if source.mark and self.lines and not source.wide:
-            self.patch_lines = ["\ufeff" + self.lines[0], *self.lines[1:]]
-        else:
-            self.patch_lines = self.lines
 
 
 class _Diff:
-    def __init__(self, before: bytes, after: bytes, context: int = _CONTEXT) -> None:
-        self.old, self.new = _Version(before, after), _Version(after, before)
+    def __init__(
+        self, before: bytes, after: bytes, context: int = _CONTEXT, *, as_patch: bool = False
+    ) -> None:
+        # A mark that both have belongs to no line, so it stays first whatever is taken back.
+        # To the tools that apply patches it is part of the first line.
+        mark = decode(before).mark
+        self.mark = mark if mark and not as_patch and decode(after).mark == mark else b""
+        self.old, self.new = _Version(before, self.mark), _Version(after, self.mark)
         self.context = context
         self.groups: list[list[Span]] = []
         for span in line_changes(self.old.raw, self.new.raw):
@@ -86,7 +87,7 @@ class _Diff:
     def patch_line(self, line: DiffLine) -> str:
         version, number = (self.old, line.old) if line.old else (self.new, line.new)
         assert number is not None
-        text = line.sign + version.patch_lines[number - 1]
+        text = line.sign + version.prefix * (number == 1) + version.lines[number - 1]
         if text.endswith("\n"):
             return text
         return text + ("\n" if text.endswith("\r") else "\n\\ No newline at end of file\n")
@@ -109,7 +110,7 @@ def unified(path_before: str | None, path_after: str | None, before: bytes, afte
     if before != after and (is_binary(before) or is_binary(after)):
         return f"Binary files {old_name} and {new_name} differ\n"
     parts = [f"--- {old_name}\n+++ {new_name}\n"]
-    diff = _Diff(before, after)
+    diff = _Diff(before, after, as_patch=True)
     for hunk in map(diff.hunk, diff.groups):
         parts += [hunk.header, "\n", *map(diff.patch_line, hunk.lines)]
     return "".join(parts)
@@ -127,7 +128,7 @@ def revert_hunks(before: bytes, after: bytes, numbers: Collection[int]) -> bytes
             raise EditRefused(f"There is no hunk {number}: the change has {there}.")
         first, last = diff.groups[number - 1][0], diff.groups[number - 1][-1]
         lines[first.new_start : last.new_stop] = diff.old.raw[first.start : last.stop]
-    return diff.new.shared_mark + b"".join(lines)
+    return diff.mark + b"".join(lines)
 
 
 def similarity(a: bytes, b: bytes) -> float:

@@ -57,9 +57,28 @@ def _key(text: str) -> bytes:
     return text.encode(errors="surrogatepass").translate(_QUOTES, b" \t\r\f,")
 
 
-def locate(file: Lines, old: Lines) -> Iterator[list[Pair]]:
-    """Each place that `old` may mean, as pairs that cover all of `old` and the place, in order."""
-    return _Search(file, old).places()
+class Place(NamedTuple):
+    """Somewhere that `old` may mean: its pairs cover all of `old` and of `lines`, in order."""
+
+    pairs: list[Pair]
+    lines: range
+    exact: bool
+    guesses: int
+
+    @property
+    def looseness(self) -> int:
+        """Coarse on purpose: a slightly closer twin is no evidence of which one was meant."""
+        return 2 if self.guesses else int(not self.exact)
+
+
+def locate(file: Lines, old: Lines) -> Iterator[Place]:
+    """The places where at least as many lines surely match as have to be guessed."""
+    for pairs in _Search(file, old).places():
+        guesses = sum(pair.fit in (Fit.RECALLED, Fit.PARTIAL, Fit.SKIPPED) for pair in pairs)
+        sure = sum(has_words(old.texts[n]) for p in pairs if p.fit is Fit.SAME for n in p.old)
+        if guesses <= sure:
+            start, stop = pairs[0].file.start, pairs[-1].file.stop
+            yield Place(pairs, range(start, stop), file.texts[start:stop] == old.texts, guesses)
 
 
 class _Search:
@@ -75,13 +94,16 @@ class _Search:
         for at in self._starts(self.first, 0):
             for pairs in self._follow(self.first, at, 0):
                 yield self._blanks_above(at) + pairs
-        if self.first < self.last and is_placeholder(self.old.texts[self.first]):
-            above = Pair(range(self.first + 1), range(0), Fit.ELIDED)
-            self.first = next(n for n in range(self.first + 1, self.last + 1) if self.old.keys[n])
-            key = self.old.keys[above.old[-1]]
-            for at in self._starts(self.first, 0) if key not in self.file.keys else ():
-                for pairs in self._follow(self.first, at, 0):
-                    yield [Pair(range(self.first), range(at, at), Fit.ELIDED), *pairs]
+        is_quoted = self.old.keys[self.first] in self.file.keys
+        if self.first < self.last and not is_quoted and self._elides(self.first):
+            for elided, *pairs in self._after_elision(self.first, 0, 1):
+                top = elided.file.stop
+                yield [Pair(range(elided.old.stop), range(top, top), Fit.ELIDED), *pairs]
+
+    def _elides(self, i: int) -> bool:
+        """A worded comment that the file really has is a quotation, whatever it says."""
+        line = self.old.texts[i]
+        return is_placeholder(line) and not (has_words(line) and self.old.keys[i] in self.file.keys)
 
     def _blanks_above(self, at: int) -> list[Pair]:
         pairs = []
@@ -114,15 +136,21 @@ class _Search:
                     "for what was meant. Read the lines again and copy them exactly."
                 )
             pair = self._pair(i, at)
-            if pairs and is_elision(self.old, i) and (pair is None or pair.fit is not Fit.SAME):
+            if pairs and (pair is None or pair.fit is not Fit.SAME) and self._elides(i):
                 if elisions < _MOST_ELISIONS:
                     yield from (pairs + rest for rest in self._after_elision(i, at, elisions + 1))
                 return
             if pair is None or not (pairs or (pair.old and pair.file)):
                 return
+            if pair.fit is Fit.SKIPPED and not self._has_begun(i):
+                return
             pairs.append(pair)
             i, at = pair.old.stop, pair.file.stop
         yield pairs
+
+    def _has_begun(self, i: int) -> bool:
+        """An empty comment line fits any other above it, so it cannot begin a place alone."""
+        return any(has_words(line) or not is_comment(line) for line in self.old.texts[:i])
 
     def _after_elision(self, i: int, at: int, elisions: int) -> Iterator[list[Pair]]:
         if i == self.last:
@@ -171,6 +199,7 @@ class _Search:
         typed, real = self.old.keys[i], self.file.keys[at]
         stop, file_stop = i + 1, at + 1
         while typed != real:
+            self.steps += 1
             if real.startswith(typed) and stop < len(self.old.keys):
                 typed += self.old.keys[stop]
                 stop += 1
@@ -180,7 +209,3 @@ class _Search:
             else:
                 return None
         return Pair(range(i, stop), range(at, file_stop), Fit.SAME)
-
-
-def is_elision(old: Lines, i: int) -> bool:
-    return is_placeholder(old.texts[i])

@@ -1,12 +1,16 @@
 """Apply a change to a file that has moved on since."""
 
+import re
 from typing import TypeVar
 
+from backtrail.edits.reformatting import in_my_format
 from backtrail.edits.text import Text, decode, is_binary, line_end, split_lines, with_line_feeds
 from backtrail.edits.three_way import Contact, Part, merge_lines
 from backtrail.protocol.value import Value
 
 T = TypeVar("T")
+
+_WORD = re.compile(r"\w+")
 
 
 class Overlap(Value, frozen=True):
@@ -93,4 +97,29 @@ def _with_same_ends(texts: list[str]) -> list[str]:
 
 
 def _merge_texts(base: str, mine: str, theirs: str) -> list[Part]:
-    return merge_lines(split_lines(base), split_lines(mine), split_lines(theirs))
+    """Merge by lines; where the sides meet, again with mine's reformatting taken out of play."""
+    base_lines, my_lines = split_lines(base), split_lines(mine)
+    plain = merge_lines(base_lines, my_lines, split_lines(theirs))
+    contact = max(part.contact for part in plain)
+    if not contact or (contact is Contact.NEIGHBOURS and not _respaced(base_lines, my_lines)):
+        return plain
+    restyled = in_my_format(base, mine, theirs)
+    if restyled is None:
+        return plain
+    new_base, new_theirs = map(split_lines, restyled)
+    if contact is not Contact.OVERLAP and _filled(new_base) == _filled(base_lines):
+        return plain  # Discounting blank lines would only hide that a position is ambiguous.
+    return merge_lines(new_base, my_lines, new_theirs)
+
+
+def _respaced(base: list[str], mine: list[str]) -> bool:
+    """Whether some line kept just its words: a cheap sign that mine was reformatted."""
+    gone, come = (
+        {tuple(_WORD.findall(line)) for line in set(side).difference(other)}
+        for side, other in ((base, mine), (mine, base))
+    )
+    return any(gone & come)
+
+
+def _filled(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.strip()]

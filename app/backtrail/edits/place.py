@@ -7,13 +7,14 @@ from itertools import islice
 from backtrail.edits import refusals
 from backtrail.edits.align import differences
 from backtrail.edits.errors import AlreadyApplied, EditRefused
-from backtrail.edits.locate import Fit, Lines, Pair, locate
+from backtrail.edits.locate import Lines, Place, locate
 from backtrail.edits.placeholders import refuse_placeholders
 from backtrail.edits.readings import Edit, readings
 from backtrail.edits.splice import Misfit, Replacement, splice
 from backtrail.edits.text import (
     decode,
     has_words,
+    indent_of,
     is_binary,
     line_end,
     split_lines,
@@ -21,7 +22,7 @@ from backtrail.edits.text import (
     without_end,
 )
 
-_MOST_PLACES = 10
+_MOST_PLACES = 50
 _INSIDE_WORD = re.compile(r"\w\w")
 
 
@@ -68,37 +69,40 @@ def _as_typed(part: str, file: str) -> str:
 
 
 def _place(text: str, typed: Edit) -> list[Replacement]:
-    if found := list(islice(_occurrences(text, typed.old), _MOST_PLACES + 1)):
+    if found := list(islice(_occurrences(text, typed.old), _MOST_PLACES)):
         return _place_exactly(text, typed, found)
     file = Lines(text)
     edits = readings(typed)
-    matches = [
-        (_looseness(file, old, pairs), edit, old, pairs)
-        for edit in edits
-        for old in [Lines(edit.old)]
-        for pairs in islice(locate(file, old), 20 * _MOST_PLACES)
-    ]
-    if not matches:
+    # The best reading is the one that explains most, but its own twins stay equal.
+    candidates = [(edit, places) for edit in edits if (places := _closest(file, edit.old))]
+    if not candidates:
         raise _why_absent(text, file, edits)
-    closest = min(match[0] for match in matches)
-    matches = [match for match in matches if match[0] == closest]
-    places = list(dict.fromkeys(_extent(pairs) for *_, pairs in matches))
-    if len(places) > 1:
-        raise refusals.ambiguous(file.texts, places[:_MOST_PLACES], len(places) > _MOST_PLACES)
-    (place,) = places
-    _, edit, old, pairs = matches[0]
-    new = Lines(edit.new)
+    candidates.sort(key=_doubt)
+    edit, (place, *twins) = candidates[0]
+    if twins:
+        raise refusals.ambiguous(file.texts, [each.lines for each in (place, *twins)])
+    old, new = Lines(edit.old), Lines(edit.new)
     refuse_placeholders(old.texts, new.texts)
+    _refuse_if_present(file, old, new, place)
     try:
-        if len(matches) > 1:
+        if candidates[1:] and _doubt(candidates[1]) == _doubt(candidates[0]):
             raise Misfit("it can be read in more than one way")
-        _refuse_if_present(file, old, new, place, closest)
-        replacements = splice(file.texts, old.texts, new.texts, pairs)
+        replacements = splice(file.texts, old.texts, new.texts, place.pairs)
     except Misfit as error:
-        raise refusals.misfit(file.texts, old.texts, place, str(error)) from None
+        raise refusals.misfit(file.texts, old.texts, place.lines, str(error)) from None
     if all(file.texts[start:stop] == lines for start, stop, lines in replacements):
-        raise refusals.already_applied(file.texts, place)
+        raise refusals.already_applied(file.texts, place.lines)
     return replacements
+
+
+def _closest(file: Lines, quote: str) -> list[Place]:
+    places = list(locate(file, Lines(quote)))
+    closest = min((place.looseness for place in places), default=0)
+    return [place for place in places if place.looseness == closest]
+
+
+def _doubt(candidate: tuple[Edit, list[Place]]) -> tuple[int, int]:
+    return min((place.looseness, place.guesses) for place in candidate[1])
 
 
 def _occurrences(text: str, part: str) -> Iterator[int]:
@@ -119,13 +123,16 @@ def _place_exactly(text: str, edit: Edit, found: list[int]) -> list[Replacement]
                 Lines(text).texts, _lines_at(text, found[0] - offset, new)
             )
     if len(found) > 1:
-        more = len(places) > _MOST_PLACES
-        raise refusals.ambiguous(Lines(text).texts, places[:_MOST_PLACES], more)
+        raise refusals.ambiguous(Lines(text).texts, places)
     start, stop = found[0], found[0] + len(old)
+    top = text.rfind("\n", 0, start) + 1
+    reason = ""
     if _cuts_word(text, start, stop, edit):
         reason = "it matches only part of a word or number there"
+    elif _forgets_indent(text[top:start], edit):
+        reason = "it lacks that line's indentation, and so would the lines that `new` adds"
+    if reason:
         raise refusals.misfit(Lines(text).texts, Lines(old).texts, places[0], reason)
-    top = text.rfind("\n", 0, start) + 1
     bottom = text.find("\n", stop) + 1 or len(text)
     was = Lines(text[top:bottom]).texts
     now = Lines(text[top:start] + new + text[stop:bottom]).texts
@@ -146,31 +153,32 @@ def _cuts_word(text: str, start: int, stop: int, edit: Edit) -> bool:
     )
 
 
+def _forgets_indent(skipped: str, edit: Edit) -> bool:
+    """One line still matches without its indentation, but lines added to it would fall out."""
+    first, second = [*edit.new.split("\n", 2), ""][:2]
+    if not skipped.isspace() or "\n" in edit.old.strip() or not second.strip():
+        return False
+    depth, next_depth = len(indent_of(first)), len(indent_of(second))
+    if first.endswith((":", "{")):
+        return depth < next_depth <= depth + len(skipped)
+    leaves_block = second.lstrip().startswith(("}", ")", "]", "end")) or second.endswith(":")
+    return depth == next_depth and not leaves_block
+
+
 def _lines_at(text: str, at: int, part: str) -> range:
     start = text.count("\n", 0, at)
     return range(start, start + part.count("\n", 0, -1) + 1)
 
 
-def _extent(pairs: Sequence[Pair]) -> range:
-    return range(pairs[0].file.start, pairs[-1].file.stop)
-
-
-def _looseness(file: Lines, old: Lines, pairs: Sequence[Pair]) -> int:
-    """Coarse on purpose: a slightly closer twin is no evidence of which one was meant."""
-    if any(pair.fit in (Fit.RECALLED, Fit.PARTIAL, Fit.SKIPPED) for pair in pairs):
-        return 2
-    place = _extent(pairs)
-    return int(file.texts[place.start : place.stop] != old.texts)
-
-
-def _refuse_if_present(file: Lines, old: Lines, new: Lines, place: range, looseness: int) -> None:
+def _refuse_if_present(file: Lines, old: Lines, new: Lines, place: Place) -> None:
     """`old` may fit loosely just because the file already holds `new` there."""
-    for pairs in islice(locate(file, new), _MOST_PLACES):
-        there = _extent(pairs)
-        covers = there.start <= place.start and there.stop >= place.stop
-        as_close = _looseness(file, new, pairs) <= (1 if old.keys != new.keys else 0)
-        if covers and as_close and (there != place or _looseness(file, new, pairs) < looseness):
-            raise refusals.already_applied(file.texts, there)
+    for there in locate(file, new):
+        covers = there.lines.start <= place.lines.start and there.lines.stop >= place.lines.stop
+        fits_better = there.lines != place.lines or there.looseness < place.looseness
+        # An edit of spacing alone is present only if the spacing is exactly right.
+        present = there.exact or (old.keys != new.keys and not there.guesses)
+        if covers and fits_better and present:
+            raise refusals.already_applied(file.texts, there.lines)
 
 
 def _why_absent(text: str, file: Lines, edits: Sequence[Edit]) -> EditRefused:
@@ -178,12 +186,9 @@ def _why_absent(text: str, file: Lines, edits: Sequence[Edit]) -> EditRefused:
         # What is left of `old` after a deletion at its edge is there whether or not it was made.
         if not has_words(new) or new.strip() in old:
             continue
-        sought = Lines(new)
-        places = [
-            _extent(pairs)
-            for pairs in islice(locate(file, sought), 2)
-            if _looseness(file, sought, pairs) < 2
-        ] or [_lines_at(text, at, new) for at in islice(_occurrences(text, new), 2) if " " in new]
+        places = [place.lines for place in _closest(file, new) if not place.guesses]
+        if not places and len(new.split()) > 1:
+            places = [_lines_at(text, at, new) for at in islice(_occurrences(text, new), 2)]
         if len(places) == 1:
             return refusals.already_applied(file.texts, places[0])
     return refusals.not_found(file, [Lines(edit.old) for edit in edits])
@@ -201,7 +206,9 @@ def _replace(text: str, replacements: Sequence[Replacement], open_ended: bool) -
     """New lines end as those they replace, or else as the line above."""
     lines = split_lines(text)
     usual = line_end(text)
-    if lines and not lines[-1].endswith(("\n", usual)):
+    last = lines[-1] if lines else "\n"
+    lacks_end = not last.endswith(("\n", usual))
+    if lacks_end:
         lines[-1] += line_end(lines[-2]) if len(lines) > 1 else usual
     result: list[str] = []
     done = 0
@@ -213,5 +220,5 @@ def _replace(text: str, replacements: Sequence[Replacement], open_ended: bool) -
         done = stop
     result += lines[done:]
     if open_ended and result:
-        result[-1] = without_end(result[-1])
+        result[-1] = last if lacks_end and done < len(lines) else without_end(result[-1])
     return "".join(result)

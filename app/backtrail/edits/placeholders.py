@@ -20,13 +20,14 @@ _WORDING = re.compile(
     r"|\b(?:unchanged|unmodified|untouched|omitted|elided|truncated|snip(?:ped)?|brevity)\b"
     r"|\b(?:as (?:before|above|is|it was|previously)|no changes?|and so on)\b"
     r"|\b(?:remains?|stays?|is|are) (?:exactly )?(?:the same|identical|intact)\b"
-    rf"|\b(?:rest|remainder) of\b|^\W*(?:the )?(?:rest|same|etc)\W*$|\b{_THINGS} (?:goes |go )?here"
+    r"|^\W*(?:keep |and |insert )?(?:the )?(?:(?:rest|remainder) of\b|(?:rest|same|etc)\W*$)"
+    rf"|\b{_THINGS} (?:goes |go )?here"
     rf"|^\W*(?:keep |all |the )*(?:existing|remaining|previous|original|other|more) (?:\w+ )?"
     rf"{_THINGS}\b",
     re.IGNORECASE,
 )
 _BARE = re.compile(r"\W*(?:\.\.\.|…)\W*|(?:\.\.\.|…) .*|[\[(<][\w .,…]+[\])>]")
-_LONGEST = 160
+_LONGEST = 120
 
 
 def is_placeholder(line: str) -> bool:
@@ -71,10 +72,10 @@ def _holds_placeholder(line: str) -> bool:
 
 def _unmatched(removed: list[str], written: list[str]) -> list[str]:
     """The removed lines of which no edited version was written."""
-    spare = list(written)
+    spare = [line[:_LONGEST] for line in written]
     lost = []
     for line in removed:
-        if found := extractOne(line, spare, scorer=ratio, score_cutoff=60):
+        if found := extractOne(line[:_LONGEST], spare, scorer=ratio, score_cutoff=60):
             spare.remove(found[0])
         else:
             lost.append(line)

@@ -75,12 +75,17 @@ def _unnumbered(edit: Edit) -> Edit:
     separator = min((found[2] for found in gutters if found.end() < len(found.string)), default="")
     if not separator:
         return edit
-    gutter = re.compile(rf"(?m)^ *L?\d+(?:{re.escape(separator)}|{re.escape(separator.rstrip())}$)")
+    gutter = re.compile(
+        rf"(?m)^ *L?(\d+)(?:{re.escape(separator)}|{re.escape(separator.rstrip())}$)"
+    )
     old = gutter.sub("", edit.old)
+    lines = edit.new.strip("\n").split("\n")
+    new = gutter.sub("", edit.new)
+    if new == edit.new:
+        return Edit(old, new)
     # `new` may be free of numbers and yet hold a line like `404: "missing",`.
-    own = set(old.split("\n"))
-    new = [line if line in own else gutter.sub("", line) for line in edit.new.split("\n")]
-    numbered = any(abs(int(n[:9]) - numbers[0]) <= 1 for n in re.findall(r"^ *L?(\d+)", edit.new))
-    if numbered or set(lines) & set(edit.new.split("\n")):
-        return Edit(old, "\n".join(new))
-    return Edit(old, edit.new) if "\n".join(new) == edit.new or own & set(new) else edit
+    in_view = range(numbers[0], numbers[-1] + len(lines) + 1)
+    first = next(found for found in map(gutter.match, lines) if found)
+    if int(first[1][:9]) in in_view and first.string not in old.split("\n"):
+        return Edit(old, new)
+    return Edit(old, edit.new) if set(lines) & set(old.split("\n")) - {""} else edit

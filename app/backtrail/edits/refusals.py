@@ -12,12 +12,14 @@ from backtrail.edits.locate import Lines
 
 _MOST_LINES = 40
 _WIDEST = 300
+_PLACES_NAMED = 10
 _PLACES_SHOWN = 3
 _LINES_SOUGHT = 6
 
 
-def ambiguous(file: Sequence[str], places: Sequence[range], more: bool) -> EditRefused:
-    numbers = ", ".join(str(place.start + 1) for place in places) + (" and more" if more else "")
+def ambiguous(file: Sequence[str], places: Sequence[range]) -> EditRefused:
+    numbers = ", ".join(str(place.start + 1) for place in places[:_PLACES_NAMED])
+    numbers += " and more" if len(places) > _PLACES_NAMED else ""
     shown = (
         _excerpt(file, place.start - 2, place.stop + 2, 14) for place in places[:_PLACES_SHOWN]
     )

@@ -8,7 +8,7 @@ from backtrail.edits.align import differences, unchanged
 from backtrail.edits.comments import is_comment
 from backtrail.edits.indentation import indent_rule
 from backtrail.edits.locate import Fit, Pair
-from backtrail.edits.text import has_words, indent_of
+from backtrail.edits.text import indent_of
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|\w+|[-+*/<>=!&|]+|\S""")
 _TRAILING_COMMA = re.compile(r",(?=\s*\n\s*[)\]}])")
@@ -31,7 +31,6 @@ def splice(file: list[str], old: list[str], new: list[str], pairs: list[Pair]) -
     """The replacements that the edit comes to, in order. Raises Misfit."""
     spans = differences(old, new)
     kept = dict(unchanged(spans, len(old)))
-    _check_evidence(old, pairs)
     # Context stays as the file has it. Each run of other pairs is replaced as a whole.
     context = [pair for pair in pairs if _is_context(pair, kept)]
     top, bottom = pairs[0].file.start, pairs[-1].file.stop
@@ -58,14 +57,6 @@ def _is_context(pair: Pair, kept: dict[int, int]) -> bool:
     if not pair.old or any(n not in kept for n in pair.old):
         return False
     return kept[pair.old[-1]] - kept[pair.old[0]] == len(pair.old) - 1
-
-
-def _check_evidence(old: list[str], pairs: list[Pair]) -> None:
-    """A guess needs more lines that are surely right than lines that are not."""
-    guessed = sum(pair.fit in (Fit.RECALLED, Fit.PARTIAL) for pair in pairs)
-    sure = sum(has_words(old[n]) for pair in pairs if pair.fit is Fit.SAME for n in pair.old)
-    if guessed > sure:
-        raise Misfit("too little of it matches")
 
 
 def _check_edges(above: Pair | None, below: Pair | None, pairs: list[Pair]) -> None:
@@ -113,6 +104,10 @@ def _reindenter(
     top = pairs[0].file.start
     nearby = file[max(top - _NEARBY, 0) : top + _NEARBY]
     pads = [indent_of(line) for line in added if line.strip()]
+    typed_tabs, real_tabs = (any(line[:1] == "\t" for line in side) for side in (old, nearby))
+    unmeasured = any(pads) and any(map(indent_of, old)) and not any(map(any, seen))
+    if unmeasured and typed_tabs != real_tabs:
+        raise Misfit("it mistakes tabs and spaces, and does not show how wide a tab is")
     rule = indent_rule(seen, pads, nearby)
     first = ""
     # A quote that begins at the first word of its line: `new` then begins there too.

@@ -1,5 +1,6 @@
 """Combine two sides' changes to the same lines, or say where they overlap."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import product
@@ -12,6 +13,7 @@ from backtrail.edits.alignments import alignments, likely_alignments
 from backtrail.edits.text import has_words
 
 _PAIRS_TRIED = 10_000
+_COMPARED = 300
 _LONG_RUN = 8
 
 
@@ -37,14 +39,21 @@ class Part(NamedTuple):
 class _Change(NamedTuple):
     start: int
     stop: int
-    lines: list[str]
+    lines: tuple[str, ...]
     by_me: bool
 
 
 def merge_lines(base: list[str], mine: list[str], theirs: list[str]) -> list[Part]:
     """Split at the lines that certainly stayed on both sides, and merge what lies between."""
     in_mine, in_theirs = _certain(base, mine), _certain(base, theirs)
-    kept = [n for n in in_mine if n in in_theirs]
+    stayed = {n for n in in_mine if n in in_theirs}
+    # A repeated line at the edge of a change may belong to it in some account not yet seen.
+    repeated = {line for side in (base, mine, theirs) for line, n in Counter(side).items() if n > 1}
+
+    def is_inner(n: int) -> bool:
+        return all(side.get(n - 1, -2) + 2 == side.get(n + 1) for side in (in_mine, in_theirs))
+
+    kept = [n for n in sorted(stayed) if base[n] not in repeated or is_inner(n)]
     parts = []
     start = my_start = their_start = shown = 0
     for n in [*kept, len(base)]:
@@ -108,15 +117,12 @@ def _is_one_run(base: list[str], mine: list[str], theirs: list[str]) -> bool:
 
 def _both_rewrite(base: list[str], mine: list[_Change], theirs: list[_Change]) -> bool:
     """Whether both took the same telling line. A blank or a brace can be told either way."""
+    times = Counter(change[:3] for change in mine + theirs)
     ours, others = (
-        {n for change in side if change not in _as_other(other) for n in range(*change[:2])}
-        for side, other in ((mine, theirs), (theirs, mine))
+        {n for change in side if times[change[:3]] == 1 for n in range(change.start, change.stop)}
+        for side in (mine, theirs)
     )
     return any(has_words(base[n]) for n in ours & others)
-
-
-def _as_other(changes: list[_Change]) -> list[_Change]:
-    return [change._replace(by_me=not change.by_me) for change in changes]
 
 
 def _changes(
@@ -126,7 +132,7 @@ def _changes(
     for start, stop, new_start, new_stop in spans:
         old, new = base[start:stop], side[new_start:new_stop]
         for piece in _line_by_line(old, new) if split else [Span(0, len(old), 0, len(new))]:
-            lines = new[piece.new_start : piece.new_stop]
+            lines = tuple(new[piece.new_start : piece.new_stop])
             changes.append(_Change(start + piece.start, start + piece.stop, lines, by_me))
     return changes
 
@@ -135,6 +141,7 @@ def _line_by_line(old: list[str], new: list[str]) -> list[Span]:
     """One change as several, where its lines are plainly edited versions of each other."""
     pairs: list[tuple[int, int]] = []
     if len(old) * len(new) <= _PAIRS_TRIED:
+        old, new = ([line[:_COMPARED] for line in side] for side in (old, new))
         scores = [(-ratio(a, b), i, j) for i, a in enumerate(old) for j, b in enumerate(new)]
         for _, i, j in sorted(score for score in scores if score[0] <= -60):
             if all((i - row) * (j - column) > 0 for row, column in pairs):
@@ -194,6 +201,6 @@ def _applied(
     lines: list[str] = []
     for change in group:
         if change.by_me == by_me:
-            lines += base[start : change.start] + change.lines
+            lines += [*base[start : change.start], *change.lines]
             start = change.stop
     return lines + base[start:stop]
