@@ -1,9 +1,10 @@
 """What a chat is made of. A model sees the kinds in `Spoken`; the rest is the loop's own record."""
 
+import json
 from typing import Any, Literal
 
 from backtrail.protocol.steps import Change
-from backtrail.protocol.value import Value
+from backtrail.protocol.value import Value, printable
 
 
 class ToolSpec(Value, frozen=True):
@@ -118,3 +119,41 @@ class Prompt(Value, frozen=True):
     messages: tuple[Spoken, ...]
     tools: tuple[ToolSpec, ...] = ()
     cache_key: str = ""
+
+
+class ChatTitle(Value, frozen=True):
+    id: int
+    title: str
+    used: float
+
+
+class Done(Value, frozen=True, tag="done"):
+    """The model has had its say."""
+
+
+class Paused(Value, frozen=True, tag="paused"):
+    why: str
+
+
+Outcome = Done | Paused | Approval | Fork  # why the next move is the person's
+
+
+_VERBS = {
+    "read_file": ("Read", "path"),
+    "search": ("Search", "pattern"),
+    "list_files": ("List", "path"),
+    "edit_file": ("Edit", "path"),
+    "write_file": ("Write", "path"),
+    "run_command": ("Run", "command"),
+    "offer_options": ("Ask", "question"),
+}
+
+
+def describe_call(call: ToolCall) -> tuple[str, str]:
+    """A verb and its object, for people."""
+    verb, argument = _VERBS.get(call.name, (call.name, ""))
+    try:
+        subject = json.loads(call.arguments).get(argument) or ""
+    except (ValueError, AttributeError, RecursionError):
+        subject = ""
+    return verb, printable(str(subject))

@@ -17,7 +17,7 @@ def home() -> Path:
     return Path(chosen or platformdirs.user_data_dir("backtrail", False)).expanduser().resolve()
 
 
-def prompt_text(name: str, **values: object) -> str:
+def prompt_text(name: str, /, **values: object) -> str:
     """The prompt file of that name, with its `{fields}` filled in."""
     template = (RESOURCES / "prompts" / f"{name}.md").read_text(encoding="utf-8")
     return template.format(**values).strip()

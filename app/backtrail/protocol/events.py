@@ -1,0 +1,68 @@
+"""What an open project tells its doors."""
+
+from backtrail.protocol.messages import Message
+from backtrail.protocol.models import Progress
+from backtrail.protocol.steps import Step
+from backtrail.protocol.value import Value
+
+
+class StepAdded(Value, frozen=True, tag=True):
+    step: Step
+
+
+class StepsChanged(Value, frozen=True, tag=True):
+    """Steps were undone, brought back, labelled, split or pruned."""
+
+    ids: tuple[int, ...]
+
+
+class Indexing(Value, frozen=True, tag=True):
+    done: int
+    total: int  # 0 while still counting
+    finished: bool = False
+
+
+class MessageAdded(Value, frozen=True, tag=True):
+    message: Message
+
+
+class BranchChanged(Value, frozen=True, tag=True):
+    chat: int
+
+
+class Streamed(Value, frozen=True, tag=True):
+    chat: int
+    progress: Progress
+
+
+class CommandOutput(Value, frozen=True, tag=True):
+    chat: int
+    call: str
+    text: str
+
+
+class Activity(Value, frozen=True, tag=True):
+    """What a chat is busy with; empty when the next move is the person's."""
+
+    chat: int
+    text: str
+
+
+class Trouble(Value, frozen=True, tag=True):
+    """Something in the background that the person should know of."""
+
+    cause: str
+    action: str = ""
+
+
+Event = (
+    StepAdded
+    | StepsChanged
+    | Indexing
+    | MessageAdded
+    | BranchChanged
+    | Streamed
+    | CommandOutput
+    | Activity
+    | Trouble
+)

@@ -1,0 +1,1 @@
+"""SQLite and migrations: one private database for each folder."""

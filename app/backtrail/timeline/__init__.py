@@ -1,0 +1,1 @@
+"""Scan, watch, record and apply. `timeline.Timeline` is the way in."""

@@ -1,0 +1,94 @@
+"""Finding a folder's history, and owning it."""
+
+import os
+import secrets
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.settings.paths import home
+from backtrail.store.database import Database
+from backtrail.timeline.disk import Disk
+from backtrail.timeline.index import Index
+
+_SAMPLE, _SAME_SHARE = 40, 0.6
+
+
+def checked_folder(given: Path) -> Path:
+    try:
+        root = given.expanduser().resolve(strict=True)
+        with os.scandir(root):
+            return root
+    except FileNotFoundError:
+        raise BacktrailError(f"{given} does not exist.", "Choose a project folder.") from None
+    except NotADirectoryError:
+        raise BacktrailError(f"{given} is a file.", "Open the folder that holds it.") from None
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", error)
+        raise BacktrailError(
+            f"{given} cannot be read: {cause}.", "Check its permissions."
+        ) from None
+
+
+def open_history(root: Path, cleanup: ExitStack, allow_broad: bool = False) -> Database:
+    """The folder's store, locked for this process until `cleanup` closes or the process dies."""
+    folder = home() / "histories"
+    if root.is_relative_to(folder) or root == home():
+        raise BacktrailError(f"{root} is Backtrail's own data.", "Choose a project folder.")
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        with FileLock(folder / "lock"):
+            place = _claim(root, folder, cleanup, allow_broad)
+    except OSError as error:
+        raise BacktrailError(
+            f"Backtrail's data folder {home()} cannot be written: {error.strerror}.",
+            "Make room or check its permissions, or set BACKTRAIL_HOME.",
+        ) from error
+    return cleanup.enter_context(closing(Database(place / "history.db")))
+
+
+def _claim(root: Path, folder: Path, cleanup: ExitStack, allow_broad: bool) -> Path:
+    known = {Path(os.fsdecode(file.read_bytes())): file.parent for file in folder.glob("*/folder")}
+    for other, place in known.items():
+        if (other.is_relative_to(root) or root.is_relative_to(other)) and _is_open(place):
+            which = f"{root} is" if other == root else f"{root} overlaps {other}, which is"
+            raise BacktrailError(
+                f"{which} already open in another Backtrail.", "Use that one, or close it first."
+            )
+    if root not in known:
+        if not allow_broad and (root == root.parent or Path.home().resolve().is_relative_to(root)):
+            raise NeedsConsent(
+                f"{root} holds far more than a project, and all of it would be copied into"
+                " the history."
+            )
+        moved = (p for other, p in known.items() if not other.exists() and _describes(p, root))
+        place = known[root] = next(moved, None) or folder / secrets.token_hex(8)
+        place.mkdir(mode=0o700, exist_ok=True)
+        (place / "folder.new").write_bytes(os.fsencode(root))
+        (place / "folder.new").replace(place / "folder")
+    cleanup.enter_context(_lock(known[root]))
+    return known[root]
+
+
+def _lock(place: Path) -> FileLock:
+    return FileLock(place / "lock", timeout=0, thread_local=False)
+
+
+def _is_open(place: Path) -> bool:
+    with suppress(Timeout), _lock(place):
+        return False
+    return True
+
+
+def _describes(place: Path, root: Path) -> bool:
+    """Whether a history whose folder has gone is that of `root`, going by its files."""
+    if _is_open(place):
+        return False
+    with suppress(BacktrailError), closing(Database(place / "history.db")) as database:
+        sample, disk = Index(database).sample(_SAMPLE), Disk(root)
+        same = sum(disk.state(path) == state for path, state in sample)
+        return same > 0 and same >= _SAME_SHARE * len(sample)
+    return False

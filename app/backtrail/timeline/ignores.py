@@ -1,0 +1,120 @@
+"""Which paths the timeline covers.
+
+Git says where its rules are and which files it tracks in spite of them. The rules are then matched
+here, with dulwich's copy of Git's matcher: it costs no process for each save, and a folder without
+Git gets the same answers.
+"""
+
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from dulwich.ignore import IgnoreFilter, Pattern
+
+from backtrail.timeline.disk import SCRATCH_PREFIX, Disk
+from backtrail.timeline.git import Git
+from backtrail.timeline.paths import ancestors, name, parent
+
+# Never recorded: version control's own data, bytecode, editors' swap files and our scratch files.
+INVISIBLE = re.compile(
+    r"\.(git|hg|svn|jj|DS_Store)|__pycache__|\..*\.sw[a-px]|\.#.*|#.*#|4913|.*\.kate-swp"
+    rf"|.*___jb_(tmp|old)___|\.goutputstream-.*|{re.escape(SCRATCH_PREFIX)}\w{{8}}-\d+\.tmp",
+    re.DOTALL,
+)
+# Ignored with no rule. A project's own rules, and what Git tracks, come first.
+DEFAULTS = (
+    *("node_modules/", ".venv/", ".tox/", ".nox/", ".pytest_cache/", ".mypy_cache/"),
+    *(".ruff_cache/", ".hypothesis/", ".gradle/", "*~", "*.pyc"),
+)
+# A folder with one of these is a virtual environment or a cache, whatever its name.
+MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
+RULE_FILES = (".gitignore", *MARKERS)
+
+Rules = list[tuple[int, Pattern]]  # each with the length of its folder's prefix; strongest first
+
+
+def _read_rules(file: Path | str) -> list[Pattern]:
+    try:
+        return IgnoreFilter.from_path(file).patterns[::-1] if os.path.isfile(file) else []
+    except OSError:
+        return []
+
+
+class Ignores:
+    """The rules as they were when first needed. Make a new one when a rule file changes."""
+
+    def __init__(self, disk: Disk, git: Git, own_data: Path) -> None:
+        self._disk, self._git = disk, git
+        inside = own_data.is_relative_to(disk.root)
+        self._own_data = own_data.relative_to(disk.root).as_posix() if inside else None
+        self._rules: dict[str, Rules] = {}
+        self._ignored_folders = {"": False}
+
+    def invisible(self, path: str) -> bool:
+        """Whether `path` itself is never recorded; its folders are not considered."""
+        return path == self._own_data or INVISIBLE.fullmatch(name(path)) is not None
+
+    def ignored(self, path: str) -> bool:
+        """Whether a file is a loose ignored one: kept if small, and not listed."""
+        if path in self._tracked:
+            return False
+        return self._ignored_folder(parent(path)) or self._matches(path, folder=False)
+
+    def skipped(self, folder: str) -> bool:
+        """Whether a folder is neither walked nor watched."""
+        return folder not in self._tracked and self._ignored_folder(folder)
+
+    def covers(self, path: str) -> bool:
+        """Whether a sweep would reach `path`."""
+        return not self.invisible(path) and not any(
+            self.invisible(folder) or self.skipped(folder) for folder in ancestors(path)
+        )
+
+    def _ignored_folder(self, folder: str) -> bool:
+        if (known := self._ignored_folders.get(folder)) is None:
+            known = self._ignored_folders[folder] = (
+                self._ignored_folder(parent(folder))
+                or self._matches(folder, folder=True)
+                or any(os.access(self._disk.full(f"{folder}/{m}"), os.F_OK) for m in MARKERS)
+            )
+        return known
+
+    def _matches(self, path: str, folder: bool) -> bool:
+        return _decide(self._rules_in(parent(path)), self._outer[0] + os.fsencode(path), folder)
+
+    def _rules_in(self, folder: str) -> Rules:
+        if (rules := self._rules.get(folder)) is None:
+            prefix, outer_rules = self._outer
+            rules = self._rules_in(parent(folder)) if folder else outer_rules
+            here = f"{folder}/" if folder else ""
+            if own := _read_rules(self._disk.full(here + ".gitignore")):
+                start = len(prefix) + len(os.fsencode(here))
+                rules = [(start, pattern) for pattern in own] + rules
+            self._rules[folder] = rules
+        return rules
+
+    @cached_property
+    def _outer(self) -> tuple[bytes, Rules]:
+        """The project's path within its repository, and the rules from outside the project."""
+        defaults = [(0, Pattern(text.encode())) for text in DEFAULTS]
+        rules = [(0, p) for file in self._git.rule_files()[::-1] for p in _read_rules(file)]
+        folder, prefix = self._git.top, b""
+        for part in self._disk.root.relative_to(folder).parts:
+            rules = [(len(prefix), p) for p in _read_rules(folder / ".gitignore")] + rules
+            folder, prefix = folder / part, prefix + os.fsencode(part) + b"/"
+            if _decide(rules, prefix[:-1], folder=True):
+                return b"", defaults  # that repository ignores the whole project, so it has no say
+        return prefix, rules + defaults
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        files = self._git.tracked_though_ignored(DEFAULTS)
+        return {path for file in files for path in (file, *ancestors(file))}
+
+
+def _decide(rules: Rules, path: bytes, folder: bool) -> bool:
+    for start, pattern in rules:
+        if pattern.matches(path[start:], folder):
+            return pattern.is_exclude
+    return False

@@ -1,0 +1,61 @@
+"""The folder as it was last recorded."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from backtrail.protocol.steps import State
+from backtrail.store.database import Database
+from backtrail.timeline import states
+from backtrail.timeline.walk import IGNORED_FOLDER
+
+
+class Entry(NamedTuple):
+    state: State
+    stamp: bytes | None = None
+
+
+class Index:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def state(self, path: str) -> State:
+        sql = "SELECT state FROM files WHERE path = ?"
+        return states.decode(self._database.one(sql, os.fsencode(path)))
+
+    def is_empty(self) -> bool:
+        return not self._database.one("SELECT 1 FROM files LIMIT 1")
+
+    def sample(self, count: int) -> list[tuple[str, State]]:
+        sql = "SELECT path, state FROM files WHERE length(state) > 1"
+        rows = self._database.rows(sql + " ORDER BY random() LIMIT ?", count)
+        return [(os.fsdecode(path), states.decode(state)) for path, state in rows]
+
+    def within(self, top: str) -> dict[str, tuple[bytes, bytes | None]]:
+        """`top` and all that is in it, as stored: a sweep decodes only the few that differ."""
+        sql, key = "SELECT path, state, stamp FROM files", os.fsencode(top)
+        if top:  # "0" is the character after "/"
+            sql += " WHERE path = ? OR (path > ? AND path < ?)"
+        rows = self._database.rows(sql, *((key, key + b"/", key + b"0") if top else ()))
+        return {os.fsdecode(path): (state, stamp) for path, state, stamp in rows}
+
+    def ignored_folders(self) -> list[str]:
+        """As the last full sweep found them."""
+        return self._database.get("ignored_folders", list[str]) or []
+
+    def note_ignored_folders(self) -> None:
+        sql = "SELECT path FROM files WHERE state = ? ORDER BY length(path) LIMIT 6"
+        rows = self._database.rows(sql, states.encode(IGNORED_FOLDER))
+        if (folders := [os.fsdecode(path) for (path,) in rows]) != self.ignored_folders():
+            self._database.put("ignored_folders", folders)
+
+    def update(self, entries: Mapping[str, Entry]) -> None:
+        present, absent = [], []
+        for path, (state, stamp) in entries.items():
+            if state is None:
+                absent.append((os.fsencode(path),))
+            else:
+                present.append((os.fsencode(path), states.encode(state), stamp))
+        with self._database.transaction():
+            self._database.run_many("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", present)
+            self._database.run_many("DELETE FROM files WHERE path = ?", absent)

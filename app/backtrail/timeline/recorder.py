@@ -1,0 +1,106 @@
+"""Turning what a scan found into steps."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from backtrail.protocol.steps import Change, File, Folder, Step, Unkept
+from backtrail.store.contents import Contents
+from backtrail.store.database import Database
+from backtrail.timeline.git import Bookmark, Git
+from backtrail.timeline.index import Index
+from backtrail.timeline.renames import with_renames
+from backtrail.timeline.scanner import Findings, Scanner
+from backtrail.timeline.steps import Steps
+from backtrail.timeline.titles import git_title, title_of
+from backtrail.timeline.walk import IGNORED_FOLDER
+
+WHILE_CLOSED = "Changed while Backtrail was closed."
+# A person is unlikely to save during a shorter command; during a longer one, nobody can tell.
+CERTAIN_SECONDS = 2
+Also = Callable[[Step], object]  # stores more, in the same transaction as the step
+
+
+class Recorder:
+    def __init__(
+        self, database: Database, scanner: Scanner, index: Index, steps: Steps, git: Git
+    ) -> None:
+        self._database, self._scanner, self._index = database, scanner, index
+        self._steps, self._git = steps, git
+        self._read = Contents(database).get
+
+    def record_human(self, found: Findings, since: float | None) -> None:
+        """`since` is when the changes began, or None if Backtrail was closed."""
+        if not found.entries:
+            return
+        changes = with_renames(found.changes, self._read)
+        renamed = {c.renamed_from for c in changes} | {c.path for c in changes if c.renamed_from}
+        listed, quiet = [], []
+        for change in changes:
+            if change.path in renamed or not self._is_ignored(change):
+                listed.append(change)
+            elif not (isinstance(change.before, Unkept) and isinstance(change.after, Unkept)):
+                quiet.append(change)
+        drafts = []
+        if quiet:
+            drafts.append(Step("human", title_of(quiet, self._read), tuple(quiet), quiet=True))
+        if listed:
+            drafts.append(self._explained(listed, since))
+        with self._database.transaction():
+            self._index.update(found.entries)
+            for draft in drafts:
+                self.append(draft)
+
+    def record_command(self, found: Findings, draft: Step, seconds: float, also: Also) -> Step:
+        changes = with_renames(found.changes, self._read)
+        if seconds > CERTAIN_SECONDS:
+            changes = [replace(change, uncertain=_is_edit(change)) for change in changes]
+        with self._database.transaction():
+            self._index.update(found.entries)
+            step = self.append(replace(draft, changes=tuple(changes)))
+            also(step)
+        return step
+
+    def append(self, draft: Step) -> Step:
+        with self._database.transaction():
+            if not draft.quiet:
+                self.mark_git()
+            return self._steps.append(replace(draft, git=self._git.point()))
+
+    def mark_git(self) -> None:
+        """What Git has done so far explains no later step."""
+        if (bookmark := self._git.bookmark()) != self._bookmark():
+            self._database.put("git", bookmark)
+
+    def _bookmark(self) -> Bookmark:
+        return self._database.get("git", Bookmark) or Bookmark()
+
+    def _is_ignored(self, change: Change) -> bool:
+        if Folder() in (change.before, change.after):
+            return False
+        return change.before == IGNORED_FOLDER or self._scanner.ignores.ignored(change.path)
+
+    def _explained(self, changes: Sequence[Change], since: float | None) -> Step:
+        """The person's step, named for the Git operation behind it if there was one."""
+        bookmark, git = self._bookmark(), self._git
+        start = 0 if since is None else since - 2  # Git's log has whole seconds
+        moves = [move for move in git.moves_since(bookmark) if move.time >= start]
+        commits: list[str] = []
+        if moves and moves[0].old != moves[-1].new:
+            old, new = moves[0].old, moves[-1].new
+            if git.differing(old, new).isdisjoint(change.path for change in changes):
+                moves = []
+            elif since is None or git_title(moves):
+                commits = git.commits(old, new)
+        title = git_title(moves)
+        stash_growth = git.bookmark().stash_log - bookmark.stash_log
+        if stash_growth and git.stashed_at() >= start and not commits:
+            title = "Git: stash" if stash_growth > 0 else "Git: pop the stash"
+        detail = "\n".join([WHILE_CLOSED] * (since is None) + commits)
+        if title:
+            return Step("human", title, tuple(changes), "git", detail=detail)
+        return Step("human", title_of(changes, self._read), tuple(changes), detail=detail)
+
+
+def _is_edit(change: Change) -> bool:
+    return isinstance(change.before, File) and isinstance(change.after, File)

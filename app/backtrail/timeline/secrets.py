@@ -1,0 +1,86 @@
+"""Secret files, and keeping their values out of whatever leaves the machine."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from backtrail.edits import decode
+from backtrail.timeline.disk import Disk, stamp_of
+
+MASK = "[secret hidden]"
+_SECRET_FILE = re.compile(
+    r"(?!.*\.(example|sample|template|dist|defaults)$)"
+    r"(\.env(\..*|rc)?|.*\.(env|pem|key|p12|pfx|jks|keystore|tfvars)|id_(rsa|dsa|ecdsa|ed25519)"
+    r"|\.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)"
+    r"|\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini))?)",
+    re.IGNORECASE | re.DOTALL,
+)
+_ASSIGNMENT = re.compile(
+    r"""\s*(?:export\s+)?["']?([\w.:/@-]+?)["']?\s*(?:=|:\s|:(?=["']))\s*(.*)"""
+)
+_TELLING_NAME = re.compile(r"key|secret|token|pass|pwd|auth|credential|salt|dsn", re.IGNORECASE)
+_PLAIN_WORD = re.compile(r"[a-z]{0,15}|[\d.]*|(https?://)?(localhost|127\.0\.0\.1)[:\d/]*")
+_SHORTEST = 6  # masking shorter values would garble ordinary text
+_LARGEST_FILE = 1_000_000
+
+
+def is_secret(path: str) -> bool:
+    return _SECRET_FILE.fullmatch(path, path.rfind("/") + 1) is not None
+
+
+def names_in(text: str) -> list[str]:
+    """The names that a secret file assigns to."""
+    found = (_ASSIGNMENT.fullmatch(line) for line in text.splitlines())
+    # The padding at the end of a key's base64 also looks like an assignment.
+    return [m[1] for m in found if m and (m[2].strip("=") or m[1].isupper())]
+
+
+def _values_in(text: str) -> Iterable[str]:
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith("-----"):
+            continue
+        if (assignment := _ASSIGNMENT.fullmatch(line.lstrip("# "))) and assignment[2].strip("="):
+            quoted = re.match(r"""(["'])(.*)\1""", assignment[2])
+            value = quoted[2] if quoted else assignment[2].split(" #")[0].rstrip(", ").strip("\"'")
+            # `development` and `localhost` are in many a .env, and in the code too.
+            if _TELLING_NAME.search(assignment[1]) or not _PLAIN_WORD.fullmatch(value):
+                yield value
+                yield from value.split("\\n")
+                yield from re.findall(r"://[^:/@]*:([^@]+)@", value)
+        elif not line.startswith("#"):
+            yield from re.findall(r"(?<=password )\S+|(?<=:)[^:\s]+$|\S{16,}", line.strip("\"'"))
+
+
+class Secrets:
+    def __init__(self, disk: Disk) -> None:
+        self._disk = disk
+        self._stamps: dict[str, bytes | None] = {}
+        # A value stays masked after its file changes: the old one may still be valid.
+        self._values: set[str] = set()
+        with suppress(OSError):  # the usual place is covered before any sweep has come by
+            for name in os.listdir(disk.root):
+                self.notice(name)
+
+    def notice(self, path: str) -> None:
+        if is_secret(path):
+            self._stamps.setdefault(path, None)
+
+    def add(self, values: Iterable[str]) -> None:
+        self._values = self._values | {value for value in values if len(value) >= _SHORTEST}
+
+    def mask(self, text: str) -> str:
+        for value in sorted((v for v in self.values() if v in text), key=len, reverse=True):
+            text = text.replace(value, MASK)
+        return text
+
+    def values(self) -> set[str]:
+        for path, stamp in list(self._stamps.items()):
+            with suppress(OSError):
+                full = self._disk.full(path)
+                info = os.stat(full)  # through a link too: `cat .env` follows it
+                if stamp_of(info) != stamp and os.path.isfile(full):
+                    with open(full, "rb") as file:
+                        self.add(_values_in(decode(file.read(_LARGEST_FILE)).text))
+                    self._stamps[path] = stamp_of(info)
+        return self._values
