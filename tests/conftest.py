@@ -3,6 +3,10 @@ import os
 
 import pytest
 
+from support.harness import Bench
+from support.keyrings import forget_entered_keys
+from support.strict_server import PROVIDERS, StrictServer
+
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("BACKTRAIL_TEST_PLATFORM", "offscreen")
 
 
@@ -10,10 +14,11 @@ os.environ["QT_QPA_PLATFORM"] = os.environ.get("BACKTRAIL_TEST_PLATFORM", "offsc
 def isolated(tmp_path_factory, monkeypatch):
     """No test sees the settings, keys, keyring or Git configuration of whoever runs it."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_", "GIT_")) or name == "BACKTRAIL_BASE_URL":
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "GIT_", "BACKTRAIL_BASE", "BACKTRAIL_API")):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("BACKTRAIL_HOME", str(home / "backtrail"))
+    monkeypatch.setenv("BACKTRAIL_LOCAL_SERVERS", "")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
@@ -21,6 +26,8 @@ def isolated(tmp_path_factory, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Dev")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "dev@example.com")
+    yield
+    forget_entered_keys()
 
 
 def pytest_asyncio_loop_factories(config, item):
@@ -35,3 +42,21 @@ def pytest_asyncio_loop_factories(config, item):
         return qasync.QEventLoop(QApplication.instance() or QApplication([]))
 
     return {"qt": qt_loop}
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A strict, scripted model, which every provider's variables point at."""
+    with StrictServer() as server:
+        for provider in PROVIDERS:
+            for name, value in server.environment(provider).items():
+                monkeypatch.setenv(name, value)
+        yield server
+    assert not server.rejections
+
+
+@pytest.fixture
+async def bench(tmp_path, server):
+    bench = Bench(tmp_path.resolve() / "shop", server)
+    yield bench
+    await bench.close()

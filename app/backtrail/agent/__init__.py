@@ -1,0 +1,1 @@
+"""The loop: ask the model, use a tool, or wait for the person."""

@@ -1,0 +1,82 @@
+"""The person's moves: saying something, approving a command, choosing an option."""
+
+from backtrail.agent.moves import open_calls
+from backtrail.chat.tree import Chat
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.messages import (
+    Answer,
+    Approval,
+    Body,
+    Fork,
+    Intent,
+    Question,
+    Said,
+    ToolResult,
+)
+from backtrail.protocol.plans import Choices, Plan
+from backtrail.protocol.steps import Step
+from backtrail.settings.paths import prompt_text
+from backtrail.timeline.timeline import Timeline
+
+
+def open_question(chat: Chat) -> Question | None:
+    last = chat.branch[-1].body if chat.branch else None
+    return last if isinstance(last, Approval | Fork) else None
+
+
+def unfinished(chat: Chat, why: str) -> list[Body]:
+    """A result for each open call: providers refuse a chat in which one has none."""
+    return [
+        ToolResult(
+            call.id,
+            prompt_text("interrupted") if isinstance(trail, Intent) else f"Not run. {why}",
+            failed=True,
+        )
+        for call, trail in open_calls(chat.branch)
+    ]
+
+
+def say(chat: Chat, text: str) -> None:
+    """Words at a fork or an approval are its answer: nothing is applied, and nothing is run."""
+    question = open_question(chat)
+    answer = [Answer(question.call, text=text)] if question else []
+    chat.append(*answer, *unfinished(chat, "The user wrote a message instead."), Said(text))
+
+
+def approve(chat: Chat, approved: bool) -> None:
+    if not isinstance(question := open_question(chat), Approval):
+        raise BacktrailError("No command is waiting for approval.")
+    chat.append(Answer(question.call, approved))
+
+
+def plan_choice(chat: Chat, timeline: Timeline, number: int, choices: Choices) -> Plan:
+    option = _open_fork(chat, number).options[number - 1]
+    draft = Step("model", option.title, option.changes, "option", turn=chat.turn)
+    return timeline.apply(draft, choices=choices)
+
+
+def choose(chat: Chat, timeline: Timeline, number: int, plan: Plan) -> Step | None:
+    fork = _open_fork(chat, number)
+    option = fork.options[number - 1]
+
+    def answered(step: Step | None) -> None:
+        text = f"The user chose option {number}: {option.title}."
+        if step and step.changes != option.changes:
+            text += f" Its edits were applied as:\n{timeline.review.for_model(step.changes, 4_000)}"
+        elif option.changes:
+            text += " Its edits are applied." if step else " None of its edits changed a file."
+        result = ToolResult(fork.call, text, step=step.id if step else None)
+        chat.append(Answer(fork.call, option=number), result)
+
+    if plan.step.changes or plan.conflicts:
+        return timeline.commit(plan, answered)
+    answered(None)
+    return None
+
+
+def _open_fork(chat: Chat, number: int) -> Fork:
+    if not isinstance(fork := open_question(chat), Fork):
+        raise BacktrailError("No fork is waiting for a choice.")
+    if not 1 <= number <= len(fork.options):
+        raise BacktrailError(f"There is no option {number}.", f"Choose 1 to {len(fork.options)}.")
+    return fork

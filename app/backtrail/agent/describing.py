@@ -1,0 +1,118 @@
+"""Side requests about the timeline. They are no part of any chat."""
+
+import asyncio
+from collections.abc import Sequence
+
+import msgspec
+
+from backtrail.edits import hunks, is_binary
+from backtrail.models import Gateway
+from backtrail.protocol.errors import BacktrailError, ModelError
+from backtrail.protocol.messages import Prompt, Said
+from backtrail.protocol.models import ModelChoice
+from backtrail.protocol.plans import Plan
+from backtrail.protocol.steps import Hunk, Part, Step
+from backtrail.protocol.value import Value, counted, printable
+from backtrail.settings.paths import prompt_text
+from backtrail.timeline.changes import sum_of
+from backtrail.timeline.secrets import is_secret
+from backtrail.timeline.timeline import Timeline
+
+_MOST_DIFF, _MOST_HUNKS = 60_000, 300
+
+
+class _Group(Value, frozen=True):
+    title: str
+    hunks: list[int]
+
+
+class Describer:
+    def __init__(self, timeline: Timeline, gateway: Gateway, model: ModelChoice) -> None:
+        self._timeline, self._gateway, self._model = timeline, gateway, model
+
+    async def summary(self, ids: Sequence[int]) -> str:
+        return await self._ask("summarise", await asyncio.to_thread(self._account, ids))
+
+    async def commit_message(self, ids: Sequence[int]) -> str:
+        text = await self._ask("commit-message", await asyncio.to_thread(self._account, ids))
+        return "\n".join(line for line in text.split("\n") if not line.startswith("```")).strip()
+
+    async def split(self, step: int) -> tuple[Part, ...]:
+        """The model only groups and names. Each hunk ends up in exactly one part."""
+        pieces = await asyncio.to_thread(self._pieces, step)
+        listing = "\n".join(f"## {n}. {text}" for n, (_, text) in enumerate(pieces, 1))
+        text = await self._ask("split", listing)
+        try:
+            found = text[text.find("[") : text.rfind("]") + 1]
+            groups = msgspec.json.decode(found, type=list[_Group], strict=False)
+        except ValueError as error:
+            raise ModelError("The model did not answer with parts.", "Try again.") from error
+        free = {number: hunk for number, (hunk, _) in enumerate(pieces, 1)}
+        parts = [Part(g.title, tuple(free.pop(n) for n in g.hunks if n in free)) for g in groups]
+        parts.append(Part("Other changes", tuple(free.values())))
+        if len(kept := tuple(part for part in parts if part.hunks)) < 2:
+            raise BacktrailError("The model sees one change in this step, so it stays whole.")
+        await asyncio.to_thread(self._timeline.steps.split, step, kept)
+        return kept
+
+    async def _ask(self, task: str, material: str) -> str:
+        masked = await asyncio.to_thread(self._timeline.secrets.mask, printable(material))
+        prompt = Prompt(prompt_text(task), (Said(masked),))
+        reply = await self._gateway.reply(self._model, prompt, lambda _: None)
+        if reply.stop != "done" or not reply.text.strip():
+            raise ModelError("The model gave no whole answer.", "Try again, or with fewer steps.")
+        return reply.text.strip()
+
+    def _account(self, ids: Sequence[int]) -> str:
+        steps = self._timeline.steps.among(ids)
+        rounds = sum_of(steps)
+        titles = "\n".join(f"- {step.author}: {step.title}" for step in steps[-200:])
+        share = _MOST_DIFF // len(rounds)
+        diff = "".join(self._timeline.review.for_model(changes, share) for changes in rounds)
+        return f"Steps:\n{titles}\n\nWhat they changed in all:\n{diff}"
+
+    def _pieces(self, step: int) -> list[tuple[Hunk, str]]:
+        pieces: list[tuple[Hunk, str]] = []
+        mask = self._timeline.secrets.mask
+        for diff in self._timeline.review.diffs(self._timeline.steps.get(step).changes):
+            unreadable = is_secret(diff.path) or is_binary(diff.before) or is_binary(diff.after)
+            found = [] if unreadable else hunks(diff.before, diff.after)
+            texts = ["".join(f"\n{line.sign}{line.text}" for line in h.lines) for h in found]
+            if diff.note or diff.old_path != diff.path or len(texts) < 2:
+                moved = f" (renamed from {diff.old_path})" * (diff.old_path != diff.path)
+                pieces.append((Hunk(diff.path), f"{diff.path}{moved} {diff.note}{''.join(texts)}"))
+            else:
+                pieces += [(Hunk(diff.path, n), diff.path + t) for n, t in enumerate(texts, 1)]
+        if not 2 <= len(pieces) <= _MOST_HUNKS:
+            raise BacktrailError(
+                f"This step has {counted(len(pieces), 'hunk')}.",
+                f"A step of 2 to {_MOST_HUNKS} can be split.",
+            )
+        return [(hunk, mask(text)[: _MOST_DIFF // len(pieces)]) for hunk, text in pieces]
+
+
+def plain_commit_message(steps: Sequence[Step]) -> str:
+    """A draft that needs no model."""
+    titles = list(dict.fromkeys(step.label or step.title for step in steps))
+    return "\n".join([titles[0], "", *(f"- {title}" for title in titles[1:])]).strip()
+
+
+def conflict_request(plan: Plan, timeline: Timeline) -> str:
+    """The person's message that hands a plan's conflicts to the model."""
+    overlaps = [
+        f"{conflict.path}: {conflict.why}."
+        + "".join(
+            f"\nNow, at line {clash.line}:\n```\n{clash.mine.rstrip()}\n```"
+            f"\nWhat it would have become:\n```\n{clash.theirs.rstrip()}\n```"
+            for clash in conflict.clashes
+            if not is_secret(conflict.path)
+        )
+        for conflict in plan.conflicts
+    ]
+    text = prompt_text(
+        "settle",
+        title=plan.step.title,
+        overlaps=timeline.secrets.mask("\n\n".join(overlaps))[:_MOST_DIFF],
+        rest=timeline.review.for_model(plan.step.changes, _MOST_DIFF // 4, plan.contents) or "none",
+    )
+    return printable(text)

@@ -1,0 +1,1 @@
+"""The message tree, and the prompt that a branch of it makes."""

@@ -1,0 +1,43 @@
+"""Telling the model what others did to the folder."""
+
+from backtrail.chat.tree import Chat
+from backtrail.protocol.messages import Notice, Root, ToolResult
+from backtrail.protocol.steps import Step
+from backtrail.protocol.value import counted, printable
+from backtrail.settings.paths import prompt_text
+from backtrail.store.database import pack
+from backtrail.timeline.changes import sum_of
+from backtrail.timeline.secrets import is_secret
+from backtrail.timeline.timeline import Timeline
+
+_MOST_TITLES, _MOST_DIFF = 20, 8_000
+_WHO = {"human": "The user", "model": "Another chat", "command": "A command"}
+
+
+def news_for(chat: Chat, timeline: Timeline) -> Notice | None:
+    """The steps that this branch neither made nor has been told of."""
+    told, own = 0, []
+    for message in reversed(chat.branch):
+        match message.body:
+            case ToolResult(step=int(step)):
+                own.append(step)
+            case Notice(step=int(told)) | Root(step=told):
+                break
+    condition = "id > ? AND size AND id NOT IN (SELECT value FROM json_each(?))"
+    unheard = timeline.steps.where(condition, told, pack(own))
+    steps = [step for step in unheard if not step.quiet or any(map(is_secret, step.paths))]
+    # Steps that cancel out, as a branch and the rewind that left it do, are no news.
+    if not (rounds := [changes for changes in sum_of(steps) if changes]):
+        return None
+    changed = {change.path for changes in rounds for change in changes}
+    steps = [step for step in steps if not changed.isdisjoint(c.path for c in step.changes)]
+    titles = [f"- {_WHO[step.author]}: {step.title}" for step in steps[-_MOST_TITLES:]]
+    diff = "".join(
+        timeline.review.for_model(changes, _MOST_DIFF // len(rounds)) for changes in rounds[:20]
+    )
+    text = prompt_text("news", steps="\n".join(titles), diff=diff.rstrip("\n"))
+    return Notice(timeline.secrets.mask(printable(text)), _summary(steps), unheard[-1].id)
+
+
+def _summary(steps: list[Step]) -> str:
+    return steps[0].title if len(steps) == 1 else counted(len(steps), "step")

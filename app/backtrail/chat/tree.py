@@ -1,0 +1,121 @@
+"""Chats in the store. Messages are appended, and never changed or removed."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.events import BranchChanged, Event, MessageAdded
+from backtrail.protocol.messages import Body, ChatTitle, Message, Root, Said
+from backtrail.store.database import Database, pack, unpack
+
+_BODY: Any = Body  # a union is no `type` to mypy
+
+
+class Chat:
+    """One tree of messages, and the branch that is in use."""
+
+    def __init__(self, number: int, database: Database, emit: Callable[[Event], None]) -> None:
+        self.id, self._database, self._emit = number, database, emit
+        sql = "SELECT id, parent, time, body FROM messages WHERE chat = ? ORDER BY id"
+        self._messages: dict[int, Message] = {}
+        nearest: dict[int | None, int | None] = {None: None}  # to each, the last sound one above
+        for key, parent, when, text in database.rows(sql, number):
+            try:
+                body = unpack(text, _BODY) if nearest[parent] == parent else None
+            except ValueError:  # a damaged entry hides what follows it, and nothing else
+                body = None
+            nearest[key] = key if body else nearest[parent]
+            if body:
+                self._messages[key] = Message(key, number, parent, when, body)
+        head = nearest.get(database.one("SELECT head FROM chats WHERE id = ?", number))
+        self.branch = self.path_to(head)
+
+    @property
+    def root(self) -> Root:
+        if not (self.branch and isinstance(root := self.branch[0].body, Root)):
+            raise BacktrailError("The start of this chat is damaged.", "Start a new chat.")
+        return root
+
+    @property
+    def turn(self) -> int | None:
+        """The person's latest message."""
+        return next((m.id for m in reversed(self.branch) if isinstance(m.body, Said)), None)
+
+    def append(self, *bodies: Body) -> None:
+        """All or none. In a step's transaction, they are stored with that step or not at all."""
+        added: list[Message] = []
+        with self._database.transaction():
+            head, now = self.branch[-1].id if self.branch else None, time.time()
+            for body in bodies:
+                sql = "INSERT INTO messages (chat, parent, time, body) VALUES (?, ?, ?, ?)"
+                key = self._database.run(sql, self.id, head, now, pack(body))
+                added.append(Message(key, self.id, head, now, body))
+                head = key
+            self._set_head(head)
+            self._database.afterwards(lambda: self._extend(added))
+
+    def move_to(self, message: int) -> None:
+        def moved() -> None:
+            self.branch = self.path_to(message)
+            self._emit(BranchChanged(self.id))
+
+        with self._database.transaction():
+            self._set_head(message)
+            self._database.afterwards(moved)
+
+    def path_to(self, message: int | None) -> list[Message]:
+        path = []
+        while message in self._messages:
+            path.append(self._messages[message])
+            message = path[-1].parent
+        return path[::-1]
+
+    def messages(self) -> list[Message]:
+        """Of every branch, oldest first."""
+        return list(self._messages.values())
+
+    def tips(self) -> list[Message]:
+        """The last message of each branch, oldest first."""
+        parents = {message.parent for message in self.messages()}
+        return [message for message in self.messages() if message.id not in parents]
+
+    def _set_head(self, message: int | None) -> None:
+        sql = "UPDATE chats SET head = ?, used = ? WHERE id = ?"
+        self._database.run(sql, message, time.time(), self.id)
+
+    def _extend(self, messages: list[Message]) -> None:
+        for message in messages:
+            self._messages[message.id] = message
+            self.branch.append(message)
+            self._emit(MessageAdded(message))
+
+
+class Chats:
+    def __init__(self, database: Database, emit: Callable[[Event], None]) -> None:
+        self._database, self._emit = database, emit
+        self._loaded: dict[int, Chat] = {}
+
+    def start(self, root: Root, first: Said) -> Chat:
+        title = " ".join(first.text.split())[:80]
+        with self._database.transaction():
+            number = self._database.run("INSERT INTO chats (title) VALUES (?)", title)
+            chat = Chat(number, self._database, self._emit)
+            chat.append(root, first)
+        return self._loaded.setdefault(number, chat)
+
+    def get(self, number: int) -> Chat:
+        if number not in self._loaded:
+            self._loaded.setdefault(number, Chat(number, self._database, self._emit))
+        return self._loaded[number]
+
+    def holding(self, message: int) -> Chat:
+        number = self._database.one("SELECT chat FROM messages WHERE id = ?", message)
+        if number is None or not self.get(number).path_to(message):
+            raise BacktrailError(f"There is no message {message}.")
+        return self.get(number)
+
+    def titles(self) -> list[ChatTitle]:
+        """The one used last comes first."""
+        rows = self._database.rows("SELECT id, title, used FROM chats ORDER BY used DESC, id DESC")
+        return [ChatTitle(*row) for row in rows]

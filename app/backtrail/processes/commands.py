@@ -1,0 +1,111 @@
+"""One shell command: it gets no input, and nothing that it starts outlives it."""
+
+import asyncio
+import codecs
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from backtrail.processes.output import Excerpt, plain
+
+_UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1"}
+_UNATTENDED |= {"GIT_EDITOR": "true", "PYTHONUNBUFFERED": "1"}
+_LAST_OUTPUT_SECONDS = 0.3  # a child that left the process group may hold the pipe for ever
+_SHOW_SECONDS = 0.05
+
+
+def environment(folder: Path, hidden: Collection[str]) -> dict[str, str]:
+    """Ours, less the `hidden` variables, with the project's virtual environment active."""
+    variables = {name: value for name, value in os.environ.items() if name not in hidden}
+    for candidate in (folder / ".venv", folder / "venv"):
+        if (candidate / "pyvenv.cfg").is_file():
+            programs = candidate / ("Scripts" if os.name == "nt" else "bin")
+            variables["PATH"] = f"{programs}{os.pathsep}{variables.get('PATH', os.defpath)}"
+            variables["VIRTUAL_ENV"] = str(candidate)
+            break
+    return variables | _UNATTENDED
+
+
+class Command:
+    def __init__(self, text: str, folder: Path, variables: dict[str, str]) -> None:
+        self._arguments = text, folder, variables
+        self.output = Excerpt()
+        self.status: int | None = None  # None: it did not end by itself
+        self.ending = ""  # in words
+        self.left_children = False
+        self._unshown = ""
+        self._lock = threading.Lock()
+
+    async def run(self, seconds: float, show: Callable[[str], None]) -> None:
+        """Return when it has ended, or was ended after `seconds`. Cancelling ends it too."""
+        try:
+            process = self._start()
+        except (OSError, ValueError) as error:
+            self.ending = f"It could not start: {error}"
+            return
+        reader = threading.Thread(target=self._read, args=(process,), daemon=True)
+        reader.start()
+        loop = asyncio.get_running_loop()
+        ended = loop.run_in_executor(None, self._finish, process, reader)
+        deadline = loop.time() + seconds
+        try:
+            while not ended.done() and loop.time() < deadline:
+                await asyncio.wait([ended], timeout=_SHOW_SECONDS)
+                with self._lock:
+                    text, self._unshown = self._unshown, ""
+                if text:
+                    show(plain(text))
+        finally:
+            if process.returncode is None:
+                from backtrail.processes.trees import end_tree  # psutil is slow to import
+
+                await asyncio.to_thread(end_tree, process.pid)
+                self.ending = f"It was ended after {seconds:g} seconds."
+            else:
+                self.status, self.ending = process.returncode, f"Exit status {process.returncode}"
+            await asyncio.shield(ended)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        text, folder, variables = self._arguments
+        return subprocess.Popen(
+            text,
+            shell=True,
+            executable=None if os.name == "nt" else shutil.which("bash"),
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    def _read(self, process: "subprocess.Popen[bytes]") -> None:
+        assert process.stdout
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        with process.stdout as pipe:
+            while data := pipe.read(1 << 16):
+                text = decoder.decode(data)
+                with self._lock:
+                    self.output.add(text)
+                    self._unshown = (self._unshown + text)[-20_000:]
+
+    def _finish(self, process: "subprocess.Popen[bytes]", reader: threading.Thread) -> None:
+        process.wait()
+        self.left_children = _end_group(process.pid)
+        reader.join(_LAST_OUTPUT_SECONDS)
+
+
+def _end_group(leader: int) -> bool:
+    """Whether there was anything to end."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)
+            return True
+    return False

@@ -1,0 +1,36 @@
+"""A command's output, in bounded memory."""
+
+import re
+
+_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
+
+
+def plain(text: str) -> str:
+    """Without colours and cursor movements."""
+    return _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\0", "")
+
+
+class Excerpt:
+    """Keeps the start, where a build names its first error, and the end, where tests sum up."""
+
+    def __init__(self, head: int = 6_000, tail: int = 18_000) -> None:
+        self._head_size, self._tail_size = head, tail
+        self._head = self._tail = ""
+        self._dropped = 0
+
+    def add(self, text: str) -> None:
+        room = self._head_size - len(self._head)
+        self._head += text[:room]
+        self._tail += text[room:]
+        if (excess := len(self._tail) - self._tail_size) > 0:
+            self._dropped += excess
+            self._tail = self._tail[excess:]
+
+    def __str__(self) -> str:
+        if not self._dropped:
+            return plain(self._head + self._tail)
+        # Cut between words: half of a secret would no longer be recognised and masked.
+        head = self._head.rsplit(maxsplit=1)[:-1]
+        tail = self._tail.split(maxsplit=1)[1:]
+        gap = f"\n[about {self._dropped:,} characters left out]\n"
+        return plain("".join([*head, gap, *tail]))

@@ -1,0 +1,7 @@
+"""What a model may call. A tool only looks, and returns what it wants the agent to do."""
+
+from backtrail.tools.commands import run_command
+from backtrail.tools.editing import edit_file, offer_options, write_file
+from backtrail.tools.reading import list_files, read_file, search
+
+BUILT_IN = (read_file, search, list_files, edit_file, write_file, run_command, offer_options)

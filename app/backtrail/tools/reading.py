@@ -1,0 +1,133 @@
+"""Tools that only read."""
+
+from collections import Counter
+from contextlib import closing
+from difflib import get_close_matches
+from itertools import islice
+from typing import Annotated
+
+from backtrail.code import search as searching
+from backtrail.code.files import project_files
+from backtrail.edits import decode, is_binary, split_lines
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.value import counted
+from backtrail.timeline.paths import name, parent
+from backtrail.timeline.secrets import MASK, is_secret, names_in
+from backtrail.tools.tool import Show, described, tool
+from backtrail.tools.workspace import Workspace
+
+_MOST_LINES, _MOST_CHARACTERS, _LONGEST_LINE = 2_000, 80_000, 2_000
+_MOST_MATCHES, _LONGEST_MATCH = 100, 300
+_MOST_FILES, _MOST_COUNTED = 200, 20_000
+
+ProjectPath = Annotated[str, described("Relative to the project")]
+Glob = Annotated[str, described("Only files that match, such as *.py or src/**/*.{ts,tsx}")]
+
+
+@tool
+def read_file(
+    workspace: Workspace,
+    path: ProjectPath,
+    start: Annotated[int, described("First line, from 1", ge=0)] = 1,
+    lines: Annotated[int, described("How many lines", ge=1)] = _MOST_LINES,
+) -> Show:
+    """Read a text file. Each line is shown after its number and a tab, which are not part of the
+    file."""
+    path = workspace.path(path)
+    file, data = workspace.file(path)
+    if file is None:
+        raise missing(workspace, path)
+    if is_binary(data):
+        return Show(f"{path} is a binary file of {counted(len(data), 'byte')}.")
+    text = decode(data).text
+    if is_secret(path):
+        names = "".join(f"\n{name}={MASK}" for name in names_in(text))
+        return Show(f"{path} is a secret file. Only the names in it are shown.{names}")
+    every = split_lines(workspace.timeline.secrets.mask(text))
+    first, room, shown = max(start, 1), _MOST_CHARACTERS, []
+    for number, line in enumerate(every[first - 1 : first - 1 + lines], first):
+        shown.append(f"{number}\t{_clipped(line, _LONGEST_LINE)}")
+        if (room := room - len(shown[-1])) < 0:
+            break
+    if len(shown) == len(every):
+        return Show("\n".join(shown) or "(The file is empty.)", {path: file.content})
+    span = f"Lines {first} to {first + len(shown) - 1}" if shown else f"There is no line {first}"
+    return Show("\n".join([*shown, f"({span}. The file has {counted(len(every), 'line')}.)"]))
+
+
+@tool
+def search(
+    workspace: Workspace,
+    pattern: Annotated[str, described("A regular expression; (?i) ignores case", min_length=1)],
+    path: Annotated[str, described("A file or folder; the whole project by default")] = "",
+    glob: Glob = "",
+) -> Show:
+    """Find the lines that match a pattern, as path:line:text. Ignored files are skipped."""
+    path = _existing(workspace, path)
+    if "\0" in pattern:
+        raise BacktrailError("That pattern is not valid: it holds a NUL character.")
+    with closing(searching.search(workspace.disk, workspace.ignores, pattern, path, glob)) as found:
+        matches = list(islice(found, _MOST_MATCHES + 1))
+    mask = workspace.timeline.secrets.mask  # before clipping, which could cut a secret in two
+    shown = [
+        f"{m.path}:{m.line}:{_clipped(mask(m.text), _LONGEST_MATCH)}"
+        for m in sorted(matches[:_MOST_MATCHES])
+    ]
+    more = ["(There are more. Narrow the search.)"] * (len(matches) > _MOST_MATCHES)
+    return Show("\n".join(shown + more) or "No line matches.")
+
+
+@tool
+def list_files(
+    workspace: Workspace,
+    path: Annotated[str, described("A folder; the whole project by default")] = "",
+    glob: Glob = "",
+) -> Show:
+    """List the files in a folder and its subfolders. Ignored files are skipped. Where there are
+    too many, subfolders are shown with a count."""
+    path = _existing(workspace, path)
+    if not workspace.disk.is_folder(path):
+        return Show(path)
+    if workspace.ignores.skipped(path):
+        return Show(f"{path} is an ignored folder. Its files can be read, or listed by a command.")
+    found = project_files(workspace.disk, workspace.ignores, path, glob)
+    paths = [file for file, _ in islice(found, _MOST_COUNTED)]
+    if len(paths) <= _MOST_FILES:
+        return Show("\n".join(paths) or "No file matches.")
+    # Go as deep as fits.
+    entries: Counter[str] = Counter()
+    for depth in range(path.count("/") + 1 + bool(path), 20):
+        deeper = Counter(_cut(file, depth) for file in paths)
+        if entries and len(deeper) > _MOST_FILES:
+            break
+        entries = deeper
+    shown = [f"{e} ({counted(n, 'file')})" if e.endswith("/") else e for e, n in entries.items()]
+    cut_short = len(shown) > _MOST_FILES or len(paths) == _MOST_COUNTED
+    return Show("\n".join(shown[:_MOST_FILES] + ["(There are more. Narrow it.)"] * cut_short))
+
+
+def missing(workspace: Workspace, path: str) -> BacktrailError:
+    folder = parent(path)
+    nearby = []
+    if workspace.disk.is_folder(folder):
+        nearby = [name(entry) for entry in workspace.timeline.tracker.writer.inside(folder)]
+    close = get_close_matches(name(path), nearby[:2_000], n=1)
+    hint = f"Did you mean {close[0]}?" if close else "Use list_files or search to find it."
+    return BacktrailError(f"{path} does not exist.", hint)
+
+
+def _existing(workspace: Workspace, given: str) -> str:
+    path = workspace.path(given)
+    if not workspace.disk.exists(path):
+        raise missing(workspace, path)
+    return path
+
+
+def _cut(path: str, depth: int) -> str:
+    parts = path.split("/")
+    return path if len(parts) <= depth else "/".join(parts[:depth]) + "/"
+
+
+def _clipped(line: str, most: int) -> str:
+    line = line.rstrip("\r\n")
+    return line if len(line) <= most else f"{line[:most]}[… {len(line) - most:,} more characters]"

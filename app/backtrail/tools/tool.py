@@ -1,0 +1,86 @@
+"""Making a tool out of an annotated function, and what a tool may return."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+import msgspec
+
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.messages import Option, ToolSpec
+from backtrail.protocol.steps import Change
+from backtrail.protocol.value import Value
+from backtrail.tools.workspace import Workspace
+
+
+class Show(Value, frozen=True):
+    text: str
+    saw: dict[str, str] = {}  # as in ToolResult
+
+
+class Write(Value, frozen=True):
+    changes: tuple[Change, ...]
+    contents: dict[str, bytes]
+    saw: dict[str, str] = {}  # true only if the changes land with no merging
+
+
+class Run(Value, frozen=True):
+    command: str
+    seconds: float
+
+
+class Offer(Value, frozen=True):
+    question: str
+    options: tuple[Option, ...]
+    contents: dict[str, bytes]
+
+
+Effect = Show | Write | Run | Offer
+
+
+def described(text: str, **limits: Any) -> msgspec.Meta:
+    return msgspec.Meta(description=text, **limits)
+
+
+class Tool:
+    """The docstring describes it to the model. The parameters after the first are its schema."""
+
+    def __init__(self, function: Callable[..., Effect]) -> None:
+        self._function = function
+        hints = get_type_hints(function, include_extras=True)
+        fields = [
+            (p.name, hints[p.name], msgspec.NODEFAULT if p.default is p.empty else p.default)
+            for p in list(inspect.signature(function).parameters.values())[1:]
+        ]
+        self._arguments = msgspec.defstruct(function.__name__, fields)
+        schema = msgspec.json.schema(self._arguments)
+        description = " ".join((function.__doc__ or "").split())
+        self.spec = ToolSpec(function.__name__, description, _inline(schema, schema.pop("$defs")))
+
+    def __call__(self, workspace: Workspace, arguments: str) -> Effect:
+        try:
+            given = msgspec.json.decode(arguments.strip() or "{}", type=dict[str, Any])
+            # Models write null for an argument that they mean to leave out, and "3" for 3.
+            given = {name: value for name, value in given.items() if value is not None}
+            parsed = msgspec.convert(given, self._arguments, strict=False)
+        except (ValueError, RecursionError) as error:
+            names = ", ".join(self.spec.schema["properties"])
+            raise BacktrailError(
+                f"The arguments are not valid: {error}.", f"Send a JSON object with: {names}."
+            ) from error
+        return self._function(workspace, **msgspec.structs.asdict(parsed))
+
+
+tool = Tool
+
+
+def _inline(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Only the keywords that every provider takes. The limits are still checked here."""
+    if reference := schema.get("$ref"):
+        schema = definitions[reference.rpartition("/")[2]]
+    result = {k: v for k, v in schema.items() if k in ("type", "description", "required")}
+    if "items" in schema:
+        result["items"] = _inline(schema["items"], definitions)
+    if "properties" in schema:
+        result["properties"] = {n: _inline(s, definitions) for n, s in schema["properties"].items()}
+    return result

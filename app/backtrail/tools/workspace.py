@@ -1,0 +1,58 @@
+"""The project as one chat's tools see it."""
+
+import os
+from pathlib import Path
+
+from backtrail.chat.tree import Chat
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.messages import ToolResult
+from backtrail.protocol.steps import File, Folder, State, Unkept
+from backtrail.timeline.paths import ancestors
+from backtrail.timeline.timeline import Timeline
+
+
+class Workspace:
+    def __init__(self, timeline: Timeline, chat: Chat) -> None:
+        self.timeline, self._chat = timeline, chat
+        self.disk, self.ignores = timeline.tracker.disk, timeline.tracker.scanner.ignores
+
+    def path(self, given: str) -> str:
+        """The project's own name for `given`, with links resolved. Refuses what lies outside."""
+        root = self.timeline.root
+        try:
+            full = Path(os.path.realpath(root / given))
+        except (OSError, ValueError) as error:
+            raise BacktrailError(f"{given!r} is not a valid path: {error}.") from error
+        if not full.is_relative_to(root):
+            raise BacktrailError(
+                f"{given} is outside the project, or is a link that leads outside it.",
+                "Use a path inside the project.",
+            )
+        path = "/".join(full.relative_to(root).parts)
+        for part in (*ancestors(path), path):
+            if self.ignores.invisible(part) or self.ignores.invisible(part.lower()):
+                raise BacktrailError(f"{part} is off limits to tools.", "Use a project file.")
+        return path
+
+    def file(self, path: str) -> tuple[File | None, bytes]:
+        """The file as it is now, or None and no bytes if there is none."""
+        match self.timeline.look(path):
+            case File(content) as file:
+                return file, self.timeline.contents.get(content, path)
+            case None:
+                return None, b""
+            case Folder():
+                raise BacktrailError(f"{path or '.'} is a folder.", "Use list_files.")
+            case Unkept(why):
+                raise BacktrailError(f"{path} cannot be read or changed by a tool, as {why}.")
+            case _:
+                raise BacktrailError(f"{path} is a link that leads nowhere.")
+
+    def known(self, path: str, now: File | None) -> State:
+        """The version of a file that the model has in mind, given the one that is there `now`."""
+        for message in reversed(self._chat.branch):
+            if isinstance(result := message.body, ToolResult) and path in result.saw:
+                return File(result.saw[path], now.mode) if now else None
+        # It may have seen the file in a search or a command's output, at any time since the start.
+        edits = self.timeline.steps.changes_of(path, after=self._chat.root.step, author="human")
+        return edits[0].before if edits and now else now
