@@ -1,0 +1,126 @@
+"""undo, redo, restore, rewind and replay: show the plan, then commit it."""
+
+import shutil
+from itertools import zip_longest
+
+import msgspec
+
+from backtrail.cli import chatting
+from backtrail.cli.reading import diff_text, step_data
+from backtrail.cli.session import DONE, FAILED, WAITING, Session, WrongUsage, agrees, warn, write
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.plans import (
+    Choices,
+    Conflict,
+    Plan,
+    Redo,
+    Replay,
+    Request,
+    Restore,
+    Rewind,
+    Undo,
+)
+from backtrail.protocol.steps import Hunk
+from backtrail.timeline.changes import shown
+from backtrail.timeline.titles import verb_of
+
+_MOST_LISTED = 50
+
+
+async def apply(session: Session) -> int:
+    given, project = session.arguments, session.project
+    request = await _request(session)
+    named = (given.leave_out, given.keep_mine, given.take_back)
+    choices = Choices(*(frozenset(map(session.path, paths)) for paths in named))
+    plan = await project.plan(request, choices)
+    if choices != Choices():
+        _check_named(choices, await project.plan(request))
+    if not given.json:
+        write(_described(plan))
+    data = step_data(plan.step) | {
+        "applied": False,
+        "conflicts": msgspec.to_builtins(plan.conflicts),
+        "confirm": plan.confirm,
+        "not_covered": plan.notes,
+    }
+    if given.dry_run:
+        text = await diff_text(session, plan.step.changes, plan.contents)
+        session.report(data | {"diff": text}, f"\n{text}")
+        return FAILED if plan.conflicts else DONE
+    if plan.conflicts and given.ask_model:
+        return await chatting.hand_over(session, plan)
+    if plan.conflicts:
+        session.report(data, "")
+        warn(
+            "Conflict: nothing was written. Settle each file with --keep-mine, --take-back or"
+            " --leave-out, or pass --ask-model."
+        )
+        return FAILED
+    if plan.confirm and not (given.yes or await agrees("Go on?")):
+        session.report(data, "")
+        warn("Nothing was written. Pass --yes to confirm, or --leave-out PATH to spare a file.")
+        return WAITING
+    step = await project.commit(plan, confirmed=True)
+    assert step
+    done = "Done, apart from what is named above." if plan.notes else "Done."
+    session.report(data | step_data(step) | {"applied": True}, f"{done} This is step {step.id}.")
+    return DONE
+
+
+async def _request(session: Session) -> Request:
+    given = session.arguments
+    match given.command:
+        case "redo":
+            return Redo()
+        case "restore":
+            return Restore(given.step)
+        case "rewind":
+            return Rewind(given.to)
+        case "replay":
+            return Replay(str(given.source.absolute()))
+    if given.hunk and len(given.file or ()) != 1:
+        raise WrongUsage("--hunk needs exactly one --file.")
+    if (given.turn or given.part) and len(given.steps) != 1:
+        raise WrongUsage("--turn and --part need exactly one step.")
+    if given.turn or given.part:
+        (step,) = await session.project.history.steps(given.steps)
+        if given.turn:
+            return Undo(tuple(s.id for s in await session.project.history.group(step)))
+        if given.part > len(step.parts):
+            raise BacktrailError(
+                f"Step {step.id} has no part {given.part}.", "See `backtrail show`."
+            )
+        return Undo(given.steps, step.parts[given.part - 1].hunks)
+    hunks = (Hunk(session.path(path), n) for path in given.file or () for n in given.hunk or [None])
+    return Undo(given.steps, tuple(hunks))
+
+
+def _check_named(choices: Choices, unsettled: Plan) -> None:
+    """A mistyped --leave-out must not let the file that it was meant for be changed."""
+    known = {c.path for c in unsettled.step.changes} | {c.path for c in unsettled.conflicts}
+    if unknown := (choices.leave_out | choices.keep_mine | choices.take_back) - known:
+        raise WrongUsage(f"{min(unknown)} is not in the plan.", "See it with --dry-run.")
+
+
+def _described(plan: Plan) -> str:
+    files = shown(plan.step.changes)
+    lines = [plan.step.title]
+    for file in files[:_MOST_LISTED]:
+        source = f"{file.old_path} to " * (file.old_path != file.path)
+        lines.append(f"  {verb_of(file).lower():<6}  {source}{file.path}")
+    if len(files) > _MOST_LISTED:
+        lines.append(f"  and {len(files) - _MOST_LISTED:,} more")
+    for conflict in plan.conflicts:
+        lines += _side_by_side(conflict)
+    return "\n".join([*lines, *plan.notes, *plan.confirm])
+
+
+def _side_by_side(conflict: Conflict) -> list[str]:
+    width = max(30, (shutil.get_terminal_size().columns - 7) // 2)
+    rows: list[tuple[str, str]] = []
+    for clash in conflict.clashes:
+        rows.append((f"-- mine, from line {clash.line}", "-- the plan's"))
+        left, right = (side.expandtabs(4).splitlines() for side in (clash.mine, clash.theirs))
+        rows += zip_longest(left[:_MOST_LISTED], right[:_MOST_LISTED], fillvalue="")
+    lines = (f"    {mine:<{width}} | {theirs}".rstrip() for mine, theirs in rows)
+    return [f"  conflict in {conflict.path}: {conflict.why}", *lines]

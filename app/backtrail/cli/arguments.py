@@ -1,0 +1,186 @@
+"""The command line's grammar. It imports nothing heavy, as the window starts through it too."""
+
+import argparse
+import math
+import os
+import re
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+_LARGEST_ID = 10**15
+_LONGEST_RANGE = 1_000_000
+_EPILOG = """\
+With a folder or nothing, opens the window.
+
+Exit status: 0 done; 1 failed or conflict, with nothing half-applied; 2 wrong usage;
+3 waiting for you (a fork, an approval, a confirmation, the budget) with no terminal to ask on."""
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """`command` is None for the window."""
+    parser, names = _parser()
+    if len(words) == 1 and words[0] not in names and not words[0].startswith("-"):
+        if not os.path.lexists(words[0]) and (close := get_close_matches(words[0], names, 1, 0.65)):
+            parser.error(f"{words[0]} is no folder and no command. Did you mean {close[0]}?")
+        words = ["--project", words[0]]
+    arguments = parser.parse_args(words)
+    if hasattr(arguments, "steps"):
+        arguments.steps = tuple(sorted({step for steps in arguments.steps for step in steps}))
+    return arguments
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) < _LARGEST_ID:
+            raise ValueError(text)
+        return int(text)
+
+    return number
+
+
+def _steps(text: str) -> range:
+    found = re.fullmatch(r"(\d{1,15})(?:\.\.(\d{1,15}))?", text)
+    steps = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+    if not 0 < len(steps) <= _LONGEST_RANGE:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a step's id, or a range such as 3..7")
+    return steps
+
+
+def _dollars(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError("give an amount above 0")
+    return float(text)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("backtrail", version("backtrail"))
+        parser.exit()
+
+
+def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
+    parser = argparse.ArgumentParser(
+        "backtrail",
+        usage="backtrail [FOLDER]\n       backtrail COMMAND [--project DIR] [--json] ...",
+        description="A coding agent whose every change can be taken back.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    _add_common(parser)
+    parser.set_defaults(project=None, json=False, allow_broad=False)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="backtrail")
+
+    def command(name: str, text: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=text, description=text.capitalize() + ".")
+        _add_common(added)
+        return added
+
+    _add_chat_commands(command)
+    _add_reading_commands(command)
+    _add_applying_commands(command)
+    return parser, list(commands.choices)
+
+
+Add = Callable[[str, str], argparse.ArgumentParser]
+
+
+def _add_common(parser: argparse.ArgumentParser) -> None:
+    def add(name: str, text: str, **more: object) -> None:
+        # No default here: it would overwrite the same option given before the command.
+        parser.add_argument(name, help=text, default=argparse.SUPPRESS, **more)  # type: ignore[arg-type]
+
+    add("--project", "the folder (default: here)", type=Path, metavar="DIR")
+    add("--json", "print the result as JSON", action="store_true")
+    add("--allow-broad", "agree to index a home folder or a disk's root", action="store_true")
+
+
+def _flag(parser: argparse.ArgumentParser, name: str, text: str) -> None:
+    parser.add_argument(name, action="store_true", help=text)
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    text = "anthropic, openai or openai-compatible, and a model's name (default: the window's)"
+    parser.add_argument("--model", metavar="PROVIDER/NAME", help=text)
+
+
+def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> None:
+    parser.add_argument("steps", nargs=count, type=_steps, metavar="ID", help=f"3, or 3..7{text}")
+
+
+def _add_chat_commands(command: Add) -> None:
+    run = command("run", "do one task in a new chat")
+    run.add_argument("message", metavar="TASK")
+    ask = command("ask", "ask a question in a new, read-only chat")
+    ask.add_argument("message", metavar="QUESTION")
+    resume = command("resume", "go on with the latest chat")
+    resume.add_argument("message", metavar="MESSAGE", nargs="?")
+    for parser in (run, ask, resume):
+        _add_model(parser)
+        _flag(parser, "--yes", "approve commands without asking")
+        parser.add_argument("--choose", type=_whole(1), metavar="N", help="take option N at forks")
+        parser.add_argument("--budget", type=_dollars, metavar="USD", help="pause at this cost")
+        _flag(parser, "--no-lsp", "start no language server")
+    command("options", "show the latest fork")
+    command("messages", "list the latest chat's messages, of every branch")
+
+
+def _add_reading_commands(command: Add) -> None:
+    log = command("log", "list the timeline, oldest first")
+    log.add_argument("--author", choices=("human", "model", "command"))
+    log.add_argument("--file", default="", metavar="PATH", help="a file's or a folder's history")
+    log.add_argument("--text", default="", help="in a title, label, path or changed line")
+    log.add_argument("-n", type=_whole(1), default=-1, dest="most", help="only the newest N")
+    _flag(log, "--all", "also ignored files, and commands that changed nothing")
+    command("show", "show a step and its diff").add_argument("step", type=_whole(0), metavar="ID")
+    diff = command("diff", "compare the folder after two steps")
+    diff.add_argument("first", type=_whole(0), metavar="ID", help="0 is the first opening")
+    diff.add_argument("last", type=_whole(0), metavar="ID", nargs="?", help="default: now")
+    command("watch", "record changes until stopped")
+    label = command("label", "name a step")
+    label.add_argument("step", type=_whole(0), metavar="ID")
+    label.add_argument("label", metavar="TEXT", help="empty removes it")
+    summarise = command("summarise", "have the model summarise steps")
+    _add_steps(summarise, "+")
+    split = command("split", "have the model split a step into parts that can be undone alone")
+    split.add_argument("step", type=_whole(0), metavar="ID")
+    commit = command("commit", "commit steps to Git")
+    _add_steps(commit, "+")
+    commit.add_argument("-m", "--message", help="default: a draft, by the model if there is one")
+    for parser in (summarise, split, commit):
+        _add_model(parser)
+    export = command("export", "write steps to a file, to replay in another copy")
+    export.add_argument("file", type=Path, metavar="FILE")
+    _add_steps(export, "*", " (default: all)")
+
+
+def _add_applying_commands(command: Add) -> None:
+    undo = command("undo", "take steps back, keeping later ones")
+    _add_steps(undo, "*", " (default: the newest model or command step in effect)")
+    share = undo.add_mutually_exclusive_group()
+    share.add_argument("--turn", action="store_true", help="every step of the same turn")
+    share.add_argument("--file", action="append", metavar="PATH", help="only this file")
+    share.add_argument("--part", type=_whole(1), metavar="N", help="only this part of a split step")
+    text = "only this hunk of that file, counting from 1"
+    undo.add_argument("--hunk", action="append", type=_whole(1), metavar="N", help=text)
+    redo = command("redo", "take back the newest undo, rewind or restore")
+    restore = command("restore", "put the folder back as it was after a step")
+    restore.add_argument("step", type=_whole(0), metavar="ID", help="0 is the first opening")
+    rewind = command("rewind", "move a chat to one of its messages, and its steps with it")
+    rewind.add_argument("to", type=_whole(1), metavar="MESSAGE", help="see `backtrail messages`")
+    replay = command("replay", "apply an exported file to this folder")
+    replay.add_argument("source", type=Path, metavar="FILE")
+    for parser in (undo, redo, restore, rewind, replay):
+        _flag(parser, "--dry-run", "show the plan and its diff, and change nothing")
+        _flag(parser, "--yes", "confirm what would otherwise be asked")
+        for name, text in (
+            ("--leave-out", "do not touch this file"),
+            ("--keep-mine", "where this file conflicts, keep it as it is now"),
+            ("--take-back", "where this file conflicts, let the plan win"),
+        ):
+            parser.add_argument(name, action="append", default=[], metavar="PATH", help=text)
+        _flag(parser, "--ask-model", "on a conflict, have the model make the change")
+        _add_model(parser)

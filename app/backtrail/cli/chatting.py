@@ -1,0 +1,207 @@
+"""Commands about chats."""
+
+import asyncio
+
+from backtrail.chat.tree import Chat
+from backtrail.cli.reading import diff_text
+from backtrail.cli.session import (
+    DONE,
+    FAILED,
+    WAITING,
+    Session,
+    WrongUsage,
+    ask,
+    has_terminal,
+    warn,
+)
+from backtrail.project import Terms
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.messages import (
+    Answer,
+    Approval,
+    Done,
+    Fork,
+    Outcome,
+    Paused,
+    Reply,
+    Said,
+    ToolResult,
+    describe_call,
+)
+from backtrail.protocol.plans import Choose, Plan
+from backtrail.settings.paths import prompt_text
+
+
+async def talk(session: Session) -> int:
+    given, project = session.arguments, session.project
+    chat = await _latest(session) if given.command == "resume" else None
+    if given.command == "resume" and chat is None:
+        raise BacktrailError("This folder has no chat yet.", "Start one with `backtrail run TASK`.")
+    terms = await _terms(session, chat, given.budget, approve=given.yes)
+    if given.message is not None:
+        chat = await project.say(chat, given.message, read_only=given.command == "ask")
+    assert chat
+    if isinstance(project.outcome(chat, terms.budget), Paused):
+        await project.say(chat, prompt_text("go-on"))
+    elif isinstance(project.outcome(chat, terms.budget), Done):
+        warn("That chat has ended. Give a message to go on with it.")
+    return await _work(session, chat, terms, given.choose)
+
+
+async def hand_over(session: Session, plan: Plan) -> int:
+    chat = await _latest(session)
+    terms = await _terms(session, chat, None, approve=False)
+    return await _work(session, await session.project.hand_over(chat, plan), terms, None)
+
+
+async def _terms(session: Session, chat: Chat | None, budget: float | None, approve: bool) -> Terms:
+    replies = [m.body for m in chat.branch if isinstance(m.body, Reply)] if chat else []
+    model = await session.model(replies[-1].model if replies else "")
+    return Terms(model, budget or session.project.settings.budget, approve)
+
+
+async def _work(session: Session, chat: Chat, terms: Terms, choose: int | None) -> int:
+    start = len(chat.branch)
+    while True:
+        outcome = await session.project.advance(chat, terms)
+        await asyncio.sleep(0)  # let the last events be printed first
+        if isinstance(outcome, Approval) and terms.approve_commands:
+            await session.project.approve(chat, True)
+        elif isinstance(outcome, Fork) and choose:
+            if choose > len(outcome.options):
+                raise WrongUsage(
+                    f"This fork has no option {choose}.",
+                    "See `backtrail options`, then `backtrail resume --choose N`.",
+                )
+            await _choose(session, chat, choose)
+        elif not (isinstance(outcome, Approval | Fork) and await _ask(session, chat, outcome)):
+            return await _report(session, chat, start, outcome)
+
+
+async def _choose(session: Session, chat: Chat, option: int) -> None:
+    plan = await session.project.plan(Choose(chat.id, option))
+    if plan.conflicts:
+        paths = ", ".join(conflict.path for conflict in plan.conflicts)
+        raise BacktrailError(
+            f"Option {option} conflicts with changes made to {paths} since. Nothing was written.",
+            "Choose another, or tell the model with `backtrail resume MESSAGE`.",
+        )
+    await session.project.commit(plan)
+
+
+async def _ask(session: Session, chat: Chat, question: Approval | Fork) -> bool:
+    """Whether the person answered."""
+    if not has_terminal():
+        return False
+    if isinstance(question, Approval):
+        answer = await ask(f"Run `{question.command}`? [y, n, or a message]")
+        if answer.lower() in ("y", "yes", "n", "no"):
+            await session.project.approve(chat, answer.lower().startswith("y"))
+            return True
+    else:
+        warn(_fork_text(question, await _options(session, question)))
+        answer = await ask(f"Which? [1 to {len(question.options)}, or a message]")
+        if answer in map(str, range(1, len(question.options) + 1)):
+            await _choose(session, chat, int(answer))
+            return True
+    return bool(answer and await session.project.say(chat, answer))
+
+
+async def _report(session: Session, chat: Chat, start: int, outcome: Outcome) -> int:
+    bodies = [message.body for message in chat.branch[start:]]
+    replies = [body for body in bodies if isinstance(body, Reply)]
+    data: dict[str, object] = {
+        "status": "done" if isinstance(outcome, Done) else "waiting",
+        "reply": replies[-1].text if replies else "",
+        "steps": [body.step for body in bodies if isinstance(body, ToolResult) and body.step],
+    }
+    match outcome:
+        case Done() if replies and replies[-1].stop == "refused":
+            session.report(data | {"status": "refused"}, "")
+            warn("The model declined this request. Reword it, or use another model.")
+            return FAILED
+        case Done():
+            session.report(data, "")
+            return DONE
+        case Approval(command=command):
+            session.report(data | {"command": command}, f"Waiting for approval to run: {command}")
+            warn("Run it with `backtrail resume --yes`, or answer with `backtrail resume MESSAGE`.")
+        case Fork(question=question):
+            cards = await _options(session, outcome)
+            session.report(
+                data | {"question": question, "options": cards}, _fork_text(outcome, cards)
+            )
+            warn("Go on with `backtrail resume --choose N`, or `backtrail resume MESSAGE`.")
+        case Paused(why):
+            session.report(data | {"paused": why}, f"Paused. {why}")
+            warn("Go on with `backtrail resume`.")
+    return WAITING
+
+
+async def options(session: Session) -> int:
+    for title in await session.project.chats():
+        bodies = [message.body for message in (await session.project.chat(title.id)).branch]
+        if forks := [body for body in bodies if isinstance(body, Fork)]:
+            answers = (b for b in bodies if isinstance(b, Answer) and b.call == forks[-1].call)
+            cards = await _options(session, forks[-1], next((a.option for a in answers), None))
+            session.report(cards, _fork_text(forks[-1], cards))
+            return DONE
+    session.report([], "There has been no fork.")
+    return DONE
+
+
+async def _options(
+    session: Session, fork: Fork, chosen: int | None = None
+) -> list[dict[str, object]]:
+    return [
+        {
+            "title": option.title,
+            "why": option.why,
+            "diff": await diff_text(session, option.changes),
+            "verdict": "untried",
+            "chosen": number == chosen,
+        }
+        for number, option in enumerate(fork.options, 1)
+    ]
+
+
+def _fork_text(fork: Fork, cards: list[dict[str, object]]) -> str:
+    return fork.question + "".join(
+        f"\n\n{number}. {card['title']}{' [chosen]' if card['chosen'] else ''}\n"
+        f"{card['why']}\n{card['diff']}".rstrip()
+        for number, card in enumerate(cards, 1)
+    )
+
+
+async def messages(session: Session) -> int:
+    chat = await _latest(session)
+    current = {message.id for message in chat.branch} if chat else set()
+    rows = []
+    verbs: dict[str, str] = {}
+    for message in chat.messages() if chat else ():
+        match body := message.body:
+            case Said() | Reply():
+                who, text = "you" if isinstance(body, Said) else "model", body.text
+                verbs |= {c.id: " ".join(describe_call(c)) for c in getattr(body, "calls", ())}
+            case ToolResult(call=call):
+                who, text = "tool", verbs.get(call, "")
+            case Fork(question=text):
+                who = "fork"
+            case _:
+                continue
+        if text:
+            rows.append(
+                {"id": message.id, "from": who, "text": text, "current": message.id in current}
+            )
+    lines = [
+        f"{row['id']:>4} {'*' if row['current'] else ' '} {row['from']:<5}  "
+        + " ".join(str(row["text"]).split())[:100]
+        for row in rows
+    ]
+    session.report(rows, "\n".join([*lines, "(* the branch in use)"]) if rows else "No messages.")
+    return DONE
+
+
+async def _latest(session: Session) -> Chat | None:
+    titles = await session.project.chats()
+    return await session.project.chat(titles[0].id) if titles else None

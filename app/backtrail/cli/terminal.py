@@ -1,0 +1,93 @@
+"""Opening the project, running one command, and turning its end into an exit status."""
+
+import asyncio
+import io
+import json
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from backtrail.cli import applying, chatting, reading
+from backtrail.cli.progress import Progress
+from backtrail.cli.session import (
+    FAILED,
+    WAITING,
+    WRONG_USAGE,
+    Session,
+    WrongUsage,
+    agrees,
+    warn,
+)
+from backtrail.project import Project
+from backtrail.protocol.errors import BacktrailError, NeedsConsent
+
+INTERRUPTED = 130
+_COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
+    **dict.fromkeys(("run", "ask", "resume"), chatting.talk),
+    **dict.fromkeys(("undo", "redo", "restore", "rewind", "replay"), applying.apply),
+    "options": chatting.options,
+    "messages": chatting.messages,
+    **{name: getattr(reading, name) for name in reading.COMMANDS},
+}
+
+
+def run_command(arguments: Namespace) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return asyncio.run(_run(arguments))
+    except BacktrailError as error:
+        warn(f"backtrail: {error}")
+        if arguments.json:
+            print(json.dumps({"error": error.cause, "action": error.action}))
+        if isinstance(error, NeedsConsent):
+            return WAITING
+        return WRONG_USAGE if isinstance(error, WrongUsage) else FAILED
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        return INTERRUPTED
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+
+
+async def _run(arguments: Namespace) -> int:
+    task = asyncio.current_task()
+    assert task
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    project = await _open(arguments)
+    try:
+        # A new chat starts while the folder is still being swept; all else needs the result.
+        if arguments.command not in ("run", "ask"):
+            await project.indexed()
+        try:
+            return await _COMMANDS[arguments.command](Session(project, arguments))
+        finally:
+            if not task.cancelling():
+                with suppress(BacktrailError):  # it has been reported as trouble
+                    await project.indexed()
+    finally:
+        await project.close()
+
+
+async def _open(arguments: Namespace) -> Project:
+    async def attempt(allow_broad: bool) -> Project:
+        return await Project.open(
+            arguments.project or Path(),
+            Progress(arguments).show,
+            watch=arguments.command in ("run", "ask", "resume", "watch"),
+            allow_broad=allow_broad,
+        )
+
+    try:
+        return await attempt(arguments.allow_broad)
+    except NeedsConsent as error:
+        if not await agrees(f"{error.cause} Go on?"):
+            raise NeedsConsent(error.cause, "Pass --allow-broad to go on.") from error
+        return await attempt(True)
