@@ -1,28 +1,33 @@
-"""Searching the project's text, with ripgrep where it is installed."""
+"""Searching the project's text.
 
-import base64
-import json
+Which files count and which lines match is decided here alone. Where ripgrep is installed, it only
+spares us reading the files that have no match, so the answers do not depend on it.
+"""
+
 import os
 import shutil
 import stat
 import subprocess
-import tempfile
-import threading
 import time
-from collections.abc import Generator
-from contextlib import closing, suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
-from backtrail.code.files import matches, project_files
+from backtrail.code.files import project_files
 from backtrail.edits import decode, is_binary
+from backtrail.edits.text import with_line_feeds
 from backtrail.protocol.errors import BacktrailError
 from backtrail.timeline.disk import Disk
-from backtrail.timeline.ignores import DEFAULTS, Ignores
+from backtrail.timeline.ignores import Ignores
 from backtrail.timeline.secrets import is_secret
+
+if TYPE_CHECKING:
+    from regex import Pattern
 
 _SECONDS = 30
 _LARGEST_FILE = 10_000_000
-_TOO_SLOW = "The search took too long. Simplify the pattern or narrow the path."
+_BATCH = 200 if os.name == "nt" else 2_000  # paths that fit on one command line
 
 
 class Match(NamedTuple):
@@ -31,89 +36,77 @@ class Match(NamedTuple):
     text: str
 
 
-Matches = Generator[Match, None, None]
-
-
-def search(disk: Disk, ignores: Ignores, pattern: str, within: str, glob: str) -> Matches:
-    """Matching lines, as they are found. Secret files are not searched. Close it when done."""
-    ripgrep = shutil.which("rg")
-    found = (
-        _with_ripgrep(ripgrep, disk, pattern, within)
-        if ripgrep
-        else _in_python(disk, ignores, pattern, within, glob)
-    )
-    asked_for_ignored = ignores.skipped(within) or not ignores.covers(within)
-    with closing(found):
-        for match in found:
-            wanted = matches(match.path, glob) and not is_secret(match.path)
-            if wanted and (asked_for_ignored or ignores.covers(match.path)):
-                yield match
-
-
-def _with_ripgrep(program: str, disk: Disk, pattern: str, within: str) -> Matches:
-    options = ["--json", "--no-config", "--hidden", "--no-require-git", "--no-messages"]
-    options += [f"--max-filesize={_LARGEST_FILE}", "--glob=!.git", "--crlf"]
-    if not any(f"/{folder}" in f"/{within}/" for folder in DEFAULTS):
-        options += [f"--glob=!{folder}" for folder in DEFAULTS]
-    with (
-        tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            [program, *options, f"--regexp={pattern}", "--", f"./{within}"],
-            cwd=disk.root,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-        ) as process,
-    ):
-        timer = threading.Timer(_SECONDS, process.kill)
-        timer.start()
-        try:
-            for line in process.stdout or ():
-                if line.startswith(b'{"type":"match"') and line.endswith(b"\n"):
-                    data = json.loads(line)["data"]
-                    path = os.fsdecode(_bytes(data["path"])).replace(os.sep, "/")
-                    text = decode(_bytes(data["lines"])).text
-                    yield Match(path.removeprefix("./"), data["line_number"], text)
-            if process.wait() < 0:
-                raise BacktrailError(_TOO_SLOW)
-        finally:
-            timer.cancel()
-            process.kill()
-        errors.seek(0)
-        if process.returncode > 1 and (said := errors.read(1000).decode(errors="replace")):
-            raise BacktrailError(f"That pattern is not valid: {said.strip()}")
-
-
-def _bytes(field: dict[str, Any]) -> bytes:
-    return str(field["text"]).encode() if "text" in field else base64.b64decode(field["bytes"])
-
-
-def _in_python(disk: Disk, ignores: Ignores, pattern: str, within: str, glob: str) -> Matches:
+def search(disk: Disk, ignores: Ignores, pattern: str, within: str, glob: str) -> Iterator[Match]:
+    """Matching lines, in a fixed order. Secret, binary and very large files are not searched."""
     import regex  # unlike `re`, it can time out, and lets the window's thread run meanwhile
 
     try:
         compiled = regex.compile(pattern, regex.MULTILINE)
-    except regex.error as error:
-        raise BacktrailError(f"That pattern is not valid: {error}") from error
+    except (regex.error, ValueError, RecursionError) as error:
+        raise BacktrailError(
+            f"That pattern is not valid: {error}.", "Put a backslash before a literal ( [ or {."
+        ) from error
+    paths = (
+        path
+        for path, info in project_files(disk, ignores, within, glob)
+        if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_FILE
+    )
     deadline = time.monotonic() + _SECONDS
-    only = None if disk.is_folder(within) else disk.stat(within)
-    for path, info in [(within, only)] if only else project_files(disk, ignores, within, glob):
-        data = b""
-        if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_FILE:
-            with suppress(OSError), open(disk.full(path), "rb") as file:
-                data = file.read()
-        text = "" if is_binary(data) else decode(data).text.replace("\r\n", "\n")
-        start, line = 0, 1
-        while start < len(text):
-            try:
-                left = max(deadline - time.monotonic(), 1e-6)
-                found = compiled.search(text, start, concurrent=True, timeout=left)
-            except TimeoutError:
-                raise BacktrailError(_TOO_SLOW) from None
-            if not found:
-                break
-            line += text.count("\n", start, found.start())
-            first = text.rfind("\n", 0, found.start()) + 1
-            start = text.find("\n", found.start()) + 1 or len(text)
-            yield Match(path, line, text[first:start])
-            line += 1
+    try:
+        while batch := list(islice(paths, _BATCH)):
+            for path in _sifted(disk, pattern, batch, deadline):
+                if not is_secret(path):
+                    yield from _matches_in(path, _text_of(disk, path), compiled, deadline)
+    except (TimeoutError, subprocess.TimeoutExpired):
+        raise BacktrailError(
+            "The search took too long.", "Simplify the pattern or narrow the path."
+        ) from None
+
+
+def _sifted(disk: Disk, pattern: str, paths: list[str], deadline: float) -> list[str]:
+    """Those of `paths` that may match: all of them, if ripgrep cannot tell."""
+    ripgrep = shutil.which("rg")
+    if ripgrep and pattern.isascii():  # it would miss an accent in a Latin-1 file
+        options = ["--no-config", "--files-with-matches", "--null", "--crlf", f"--regexp={pattern}"]
+        with suppress(OSError, ValueError):
+            ended = subprocess.run(
+                [ripgrep, *options, *(f"./{path}" for path in paths)],
+                cwd=disk.root,
+                env={} if os.name != "nt" else {"SYSTEMROOT": os.environ["SYSTEMROOT"]},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_left(deadline),
+            )
+            if ended.returncode in (0, 1):  # else it lacks some syntax, such as a look-ahead
+                found = set(os.fsdecode(ended.stdout).split("\0"))
+                return [path for path in paths if f"./{path}" in found]
+    return paths
+
+
+def _text_of(disk: Disk, path: str) -> str:
+    with suppress(OSError), open(disk.full(path), "rb") as file:
+        data = file.read()
+        return "" if is_binary(data) else with_line_feeds(decode(data).text)
+    return ""
+
+
+def _matches_in(path: str, text: str, pattern: "Pattern[str]", deadline: float) -> Iterator[Match]:
+    start, number = 0, 1
+    while start < len(text):
+        found = pattern.search(text, start, concurrent=True, timeout=_left(deadline))
+        if not found:
+            return
+        number += text.count("\n", start, found.start())
+        first = text.rfind("\n", 0, found.start()) + 1
+        start = text.find("\n", found.start()) + 1 or len(text)
+        line = text[first:start].removesuffix("\n")
+        # `\s` and the like can run on into the next line, so the line has to match by itself.
+        if first < start and pattern.search(line, timeout=_left(deadline)):
+            yield Match(path, number, line)
+        number += 1
+
+
+def _left(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return seconds
