@@ -1,4 +1,4 @@
-"""One shell command: it gets no input, and nothing that it starts outlives it."""
+"""One shell command: it gets no input, and its process group does not outlive it, or us."""
 
 import asyncio
 import codecs
@@ -9,9 +9,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from backtrail.processes.guard import guard
 from backtrail.processes.output import Excerpt, plain
 
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1"}
@@ -44,11 +45,19 @@ class Command:
 
     async def run(self, seconds: float, show: Callable[[str], None]) -> None:
         """Return when it has ended, or was ended after `seconds`. Cancelling ends it too."""
-        try:
-            process = self._start()
-        except (OSError, ValueError) as error:
-            self.ending = f"It could not start: {error}"
-            return
+        with ExitStack() as cleanup:
+            try:
+                entrust = cleanup.enter_context(guard())
+                process = self._start()
+            except (OSError, ValueError) as error:
+                self.ending = f"It could not start: {error}."
+                return
+            entrust(process.pid)
+            await self._follow(process, seconds, show)
+
+    async def _follow(
+        self, process: "subprocess.Popen[bytes]", seconds: float, show: Callable[[str], None]
+    ) -> None:
         reader = threading.Thread(target=self._read, args=(process,), daemon=True)
         reader.start()
         loop = asyncio.get_running_loop()
@@ -66,7 +75,7 @@ class Command:
                 from backtrail.processes.trees import end_tree  # psutil is slow to import
 
                 await asyncio.to_thread(end_tree, process.pid)
-                self.ending = f"It was ended after {seconds:g} seconds."
+                self.ending = f"It was ended at its timeout of {seconds:g} s."
             else:
                 self.status, self.ending = process.returncode, f"Exit status {process.returncode}"
             await asyncio.shield(ended)

@@ -7,7 +7,7 @@ _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))"
 
 def plain(text: str) -> str:
     """Without colours and cursor movements."""
-    return _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\0", "")
+    return _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
 
 class Excerpt:
