@@ -26,18 +26,18 @@ def open_question(chat: Chat) -> Question | None:
 
 def unfinished(chat: Chat, why: str) -> list[Body]:
     """A result for each open call: providers refuse a chat in which one has none."""
-    return [
-        ToolResult(
-            call.id,
-            prompt_text("interrupted") if isinstance(trail, Intent) else f"Not run. {why}",
-            failed=True,
-        )
-        for call, trail in open_calls(chat.branch)
-    ]
+    results: list[Body] = []
+    for call, trail in open_calls(chat.branch):
+        text = f"{'No option was applied' if isinstance(trail, Fork) else 'Not run'}. {why}"
+        if isinstance(trail, Intent) or chat.cut_short:
+            text = prompt_text("interrupted")
+        results.append(ToolResult(call.id, text, failed=True))
+    return results
 
 
 def say(chat: Chat, text: str) -> None:
     """Words at a fork or an approval are its answer: nothing is applied, and nothing is run."""
+    chat.check_sound()
     question = open_question(chat)
     answer = [Answer(question.call, text=text)] if question else []
     chat.append(*answer, *unfinished(chat, "The user wrote a message instead."), Said(text))

@@ -75,7 +75,8 @@ class Describer:
         pieces: list[tuple[Hunk, str]] = []
         mask = self._timeline.secrets.mask
         for diff in self._timeline.review.diffs(self._timeline.steps.get(step).changes):
-            unreadable = is_secret(diff.path) or is_binary(diff.before) or is_binary(diff.after)
+            secret = is_secret(diff.path) or is_secret(diff.old_path)
+            unreadable = secret or is_binary(diff.before) or is_binary(diff.after)
             found = [] if unreadable else hunks(diff.before, diff.after)
             texts = ["".join(f"\n{line.sign}{line.text}" for line in h.lines) for h in found]
             if diff.note or diff.old_path != diff.path or len(texts) < 2:

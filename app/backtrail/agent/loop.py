@@ -16,7 +16,10 @@ from backtrail.settings.paths import prompt_text
 
 async def advance(run: Run) -> Outcome:
     """Work until the next move is the person's. Cancelling stops it, and leaves no call open."""
+    run.chat.check_sound()
     try:
+        if run.chat.cut_short:
+            await run.record(*unfinished(run.chat, "Its record is damaged."))
         while True:
             match move := next_move(run.chat.branch, run.terms.budget):
                 case AskModel():
@@ -39,8 +42,7 @@ async def advance(run: Run) -> Outcome:
 
 async def _ask_model(run: Run) -> None:
     chat = run.chat
-    if len(chat.branch) > 2:  # a new chat has no past to correct, so it need not wait for a sweep
-        await run.after_git(lambda: _tell_news(run))
+    await run.after_git(lambda: _tell_news(run))
     run.doing("Thinking")
     reply = await run.gateway.reply(
         run.terms.model, prompt_of(chat), lambda progress: run.emit(Streamed(chat.id, progress))

@@ -1,7 +1,7 @@
 """What happens next: a pure function of the branch, so a chat can go on after any crash."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from backtrail.protocol.messages import (
     Answer,
@@ -21,7 +21,7 @@ from backtrail.protocol.messages import (
 )
 from backtrail.protocol.value import Value
 
-_MOST_FAILURES = 8
+_MOST_TRIES = 8
 
 
 class AskModel(Value, frozen=True):
@@ -43,8 +43,10 @@ Move = AskModel | UseTool | Interrupted | Question | Paused | Done
 
 
 def next_move(branch: Sequence[Message], budget: float) -> Move:
-    last = branch[-1].body
-    if isinstance(last, Root) or (isinstance(last, Reply) and last.stop in ("done", "refused")):
+    last = branch[-1].body if branch else None
+    if isinstance(last, Root | None) or (
+        isinstance(last, Reply) and last.stop in ("done", "refused")
+    ):
         return Done()
     for call, trail in open_calls(branch):
         match trail:
@@ -84,6 +86,11 @@ def _pause(branch: Sequence[Message], budget: float) -> Paused | None:
             break
         # Calls that fail together are one try, so replies are what is counted.
         failures += isinstance(body, Reply)
-    if failures >= _MOST_FAILURES:
+    if failures >= _MOST_TRIES:
         return Paused(f"The model's last {failures} tries all failed.")
+    # A model with no known price never meets the budget, so going in a circle must stop it.
+    replies = islice((body for body in turn if isinstance(body, Reply)), _MOST_TRIES)
+    tries = [tuple((call.name, call.arguments) for call in reply.calls) for reply in replies]
+    if len(tries) == _MOST_TRIES and len(set(tries)) == 1:
+        return Paused(f"The model has made the same call {_MOST_TRIES} times in a row.")
     return None

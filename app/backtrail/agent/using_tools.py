@@ -19,6 +19,7 @@ from backtrail.tools import BUILT_IN, tool
 from backtrail.tools.workspace import Workspace
 
 TOOLS = {each.spec.name: each for each in BUILT_IN}
+_MOST_NAMED = 20
 
 
 async def use_tool(run: Run, call: ToolCall, answer: Answer | None) -> None:
@@ -49,7 +50,10 @@ async def use_tool(run: Run, call: ToolCall, answer: Answer | None) -> None:
 def _effect(run: Run, call: ToolCall) -> tool.Effect:
     if call.name not in TOOLS:
         raise BacktrailError(f"There is no tool {call.name!r}.", f"Use {', '.join(TOOLS)}.")
-    effect = TOOLS[call.name](Workspace(run.timeline, run.chat), call.arguments)
+    try:
+        effect = TOOLS[call.name](Workspace(run.timeline, run.chat), call.arguments)
+    except OSError as error:
+        raise BacktrailError(f"The system refused that: {error.strerror}.") from error
     harmless = isinstance(effect, tool.Show) or (
         isinstance(effect, tool.Offer) and not effect.contents
     )
@@ -101,12 +105,17 @@ async def _run(run: Run, call: ToolCall, request: tool.Run) -> None:
         lines = [str(command.output).rstrip(), f"[{ending}]"]
         lines += ["[What it left running was ended.]"] * command.left_children
         if paths := step.paths:
-            lines.append(f"[It changed {counted(len(paths), 'file')}: {', '.join(paths[:20])}]")
+            named = ", ".join(paths[:_MOST_NAMED] + ["…"] * (len(paths) > _MOST_NAMED))
+            lines.append(f"[It changed {counted(len(paths), 'file')}: {named}]")
         text = "\n".join(filter(None, lines))
         run.chat.append(run.result(call.id, text, failed=command.status is None, step=step.id))
 
+    def begin() -> bool:
+        run.timeline.secrets.values()  # learn them now: the command may move their files
+        return tracker.begin_command()
+
     try:
-        await run.after_git(tracker.begin_command)
+        await run.after_git(begin)
         await run.record(Intent(call.id))
         run.doing("Running")
         await command.run(

@@ -31,12 +31,20 @@ def news_for(chat: Chat, timeline: Timeline) -> Notice | None:
         return None
     changed = {change.path for changes in rounds for change in changes}
     steps = [step for step in steps if not changed.isdisjoint(c.path for c in step.changes)]
+    steps = _standing(steps) or steps
     titles = [f"- {_WHO[step.author]}: {step.title}" for step in steps[-_MOST_TITLES:]]
     diff = "".join(
         timeline.review.for_model(changes, _MOST_DIFF // len(rounds)) for changes in rounds[:20]
     )
     text = prompt_text("news", steps="\n".join(titles), diff=diff.rstrip("\n"))
-    return Notice(timeline.secrets.mask(printable(text)), _summary(steps), unheard[-1].id)
+    newest = max([unheard[-1].id, *own])
+    return Notice(timeline.secrets.mask(printable(text)), _summary(steps), newest)
+
+
+def _standing(steps: list[Step]) -> list[Step]:
+    """Without those that were taken back unheard of, and without what took them back."""
+    void = {step.id for step in steps if step.undone}
+    return [s for s in steps if not (s.undone or (s.takes_back and void.issuperset(s.takes_back)))]
 
 
 def _summary(steps: list[Step]) -> str:

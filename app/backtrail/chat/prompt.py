@@ -3,10 +3,10 @@
 import datetime
 import platform
 from collections.abc import Sequence
-from pathlib import Path
 
 from backtrail.chat.tree import Chat
-from backtrail.edits import decode
+from backtrail.edits import decode, is_binary
+from backtrail.edits.text import with_line_feeds
 from backtrail.protocol.messages import Prompt, Root, Spoken, ToolSpec
 from backtrail.protocol.value import printable
 from backtrail.settings.paths import prompt_text
@@ -14,33 +14,37 @@ from backtrail.timeline.secrets import is_secret
 from backtrail.timeline.timeline import Timeline
 
 RULE_FILES = ("AGENTS.md", "CLAUDE.md")
-_LONGEST_RULES = 100_000  # bytes
+_LONGEST_RULES = 100_000  # characters
 
 
 def new_root(timeline: Timeline, tools: Sequence[ToolSpec], read_only: bool) -> Root:
+    timeline.tracker.catch_up()  # what the person did before the chat is its start, and no news
     # The parts that every project shares come first, for the provider's cache.
     parts = [prompt_text("coder")]
     parts += [prompt_text("read-only")] * read_only
     facts = {"name": timeline.root.name, "system": platform.system(), "date": datetime.date.today()}
-    parts += [prompt_text("project", **facts), _rules(timeline.root)]
+    parts += [prompt_text("project", **facts), _rules(timeline)]
     instructions = timeline.secrets.mask(printable("\n\n".join(filter(None, parts))))
     return Root(instructions, tuple(tools), timeline.steps.newest_id(), read_only)
 
 
-def _rules(root: Path) -> str:
+def _rules(timeline: Timeline) -> str:
+    root, ignores = timeline.root, timeline.tracker.scanner.ignores
     for name in RULE_FILES:
         try:
             file = (root / name).resolve(strict=True)
             # A link could make the rules of a cloned project out of any file on this machine.
-            if not file.is_relative_to(root) or is_secret(file.name) or not file.is_file():
+            path = file.relative_to(root).as_posix()
+            if is_secret(path) or not ignores.covers(path) or not file.is_file():
                 continue
-            with file.open("rb") as stream:
-                data = stream.read(_LONGEST_RULES) + stream.readline(_LONGEST_RULES)
-                rest = "\n[The file goes on. Read the rest.]" if stream.read(1) else ""
-        except (OSError, RuntimeError):
+            data = file.read_bytes()
+        except (OSError, RuntimeError, ValueError):
             continue
-        if rules := decode(data).text.strip():
-            return prompt_text("rules", name=name, rules=rules + rest)
+        if not is_binary(data) and (rules := with_line_feeds(decode(data).text).strip()):
+            if len(rules) > _LONGEST_RULES:
+                whole_lines = rules[:_LONGEST_RULES].rpartition("\n")[0]
+                rules = f"{whole_lines}\n[The file goes on. Read the rest.]"
+            return prompt_text("rules", name=name, rules=rules)
     return ""
 
 

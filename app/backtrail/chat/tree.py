@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.events import BranchChanged, Event, MessageAdded
+from backtrail.protocol.events import BranchChanged, Event, MessageAdded, Trouble
 from backtrail.protocol.messages import Body, ChatTitle, Message, Root, Said
 from backtrail.store.database import Database, pack, unpack
 
@@ -17,25 +17,35 @@ class Chat:
 
     def __init__(self, number: int, database: Database, emit: Callable[[Event], None]) -> None:
         self.id, self._database, self._emit = number, database, emit
-        sql = "SELECT id, parent, time, body FROM messages WHERE chat = ? ORDER BY id"
+        sql = "SELECT id, parent, time, CAST(body AS BLOB) FROM messages WHERE chat = ? ORDER BY id"
         self._messages: dict[int, Message] = {}
         nearest: dict[int | None, int | None] = {None: None}  # to each, the last sound one above
         for key, parent, when, text in database.rows(sql, number):
             try:
-                body = unpack(text, _BODY) if nearest[parent] == parent else None
+                body = unpack(text, _BODY) if nearest.get(parent) == parent else None
             except ValueError:  # a damaged entry hides what follows it, and nothing else
                 body = None
-            nearest[key] = key if body else nearest[parent]
+            nearest[key] = key if body else nearest.get(parent)
             if body:
                 self._messages[key] = Message(key, number, parent, when, body)
-        head = nearest.get(database.one("SELECT head FROM chats WHERE id = ?", number))
-        self.branch = self.path_to(head)
+        head = database.one("SELECT head FROM chats WHERE id = ?", number)
+        self.branch = self.path_to(nearest.get(head) or max(self._messages, default=None))
+        # Until the chat moves on, a call that seems open may in truth have run.
+        self.cut_short = head is not None and head not in self._messages
+        if self.cut_short and self.branch:
+            emit(
+                Trouble("Part of this chat is damaged.", "It goes on from its last sound message.")
+            )
 
     @property
     def root(self) -> Root:
         if not (self.branch and isinstance(root := self.branch[0].body, Root)):
             raise BacktrailError("The start of this chat is damaged.", "Start a new chat.")
         return root
+
+    def check_sound(self) -> None:
+        """Raises if nothing of the chat can be read."""
+        _ = self.root
 
     @property
     def turn(self) -> int | None:
@@ -57,7 +67,7 @@ class Chat:
 
     def move_to(self, message: int) -> None:
         def moved() -> None:
-            self.branch = self.path_to(message)
+            self.branch, self.cut_short = self.path_to(message), False
             self._emit(BranchChanged(self.id))
 
         with self._database.transaction():
@@ -85,9 +95,10 @@ class Chat:
         self._database.run(sql, message, time.time(), self.id)
 
     def _extend(self, messages: list[Message]) -> None:
+        self._messages.update({message.id: message for message in messages})
+        self.branch.extend(messages)  # at once: another thread may be reading it
+        self.cut_short = False
         for message in messages:
-            self._messages[message.id] = message
-            self.branch.append(message)
             self._emit(MessageAdded(message))
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from backtrail.agent.threads import to_the_end
 from backtrail.agent.using_tools import TOOLS
 from backtrail.chat.prompt import new_root
 from backtrail.chat.tree import Chat, Chats
-from backtrail.models import KEY_VARIABLES, Gateway
+from backtrail.models import Gateway
 from backtrail.project import sample
 from backtrail.project.history import History
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
@@ -46,12 +46,14 @@ class Project:
         with ExitStack() as cleanup:
             database = open_history(self.root, cleanup, allow_broad)
             self._timeline = Timeline(self.root, database, self.settings.limits, emit)
-            self._timeline.secrets.add(os.environ.get(name, "") for name in KEY_VARIABLES)
+            self._timeline.secrets.add_environment(os.environ)
             self._chats = Chats(database, emit)
             self.history = History(self._timeline, gateway)
             cleanup.callback(self._timeline.tracker.stop)
             self._cleanup = cleanup.pop_all()
         self._working: asyncio.Task[Outcome] | None = None
+        # One move at a time, or a double click would answer a question twice.
+        self._moving = asyncio.Lock()
         if self.is_sample:
             gateway.add(sample.MODEL.provider, sample.RecordedModel())
 
@@ -97,23 +99,23 @@ class Project:
 
     async def say(self, chat: Chat | None, text: str, read_only: bool = False) -> Chat:
         """Store the person's message, in a new chat if none is given. `advance` acts on it."""
-        self._check_idle()
         if not (text := printable(text).strip()):
             raise BacktrailError("The message is empty.", "Say what you want.")
         if len(text) > LONGEST_MESSAGE:
             raise BacktrailError(
                 f"The message is over {LONGEST_MESSAGE:,} characters.", "Put it in a file instead."
             )
-        if chat:
-            await to_the_end(answers.say, chat, text)
-            return chat
-        tools = [tool.spec for tool in TOOLS.values()]
-        root = await asyncio.to_thread(new_root, self._timeline, tools, read_only)
-        return await to_the_end(self._chats.start, root, Said(text))
+        async with self._idle():
+            if chat:
+                await to_the_end(answers.say, chat, text)
+                return chat
+            tools = [tool.spec for tool in TOOLS.values()]
+            root = await asyncio.to_thread(new_root, self._timeline, tools, read_only)
+            return await to_the_end(self._chats.start, root, Said(text))
 
     async def approve(self, chat: Chat, approved: bool) -> None:
-        self._check_idle()
-        await to_the_end(answers.approve, chat, approved)
+        async with self._idle():
+            await to_the_end(answers.approve, chat, approved)
 
     def outcome(self, chat: Chat, budget: float) -> Outcome | None:
         """Why the chat waits for the person; None if `advance` has work to do."""
@@ -122,9 +124,9 @@ class Project:
 
     async def advance(self, chat: Chat, terms: Terms) -> Outcome:
         """Let the model work until the next move is the person's. `stop` cancels this."""
-        self._check_idle()
-        run = Run(chat, self._timeline, self.gateway, terms, self._emit)
-        self._working = asyncio.create_task(advance(run))
+        async with self._idle():
+            run = Run(chat, self._timeline, self.gateway, terms, self._emit)
+            self._working = asyncio.create_task(advance(run))
         return await self._working
 
     @property
@@ -161,20 +163,26 @@ class Project:
             raise NeedsConsent(" ".join(plan.confirm))
         match plan.request:
             case Rewind(message):
-                self._check_idle()
-                chat = await asyncio.to_thread(self._chats.holding, message)
-                return await to_the_end(rewinding.rewind, chat, self._timeline, message, plan)
+                async with self._idle():
+                    chat = await asyncio.to_thread(self._chats.holding, message)
+                    return await to_the_end(rewinding.rewind, chat, self._timeline, message, plan)
             case Choose(number, option):
-                chat = await self.chat(number)
-                return await to_the_end(answers.choose, chat, self._timeline, option, plan)
+                async with self._moving:
+                    chat = await self.chat(number)
+                    return await to_the_end(answers.choose, chat, self._timeline, option, plan)
             case _:
                 return await to_the_end(self._timeline.commit, plan)
 
     async def hand_over(self, chat: Chat | None, plan: Plan) -> Chat:
         """Ask the model to make a plan that conflicts, by hand. `advance` acts on it."""
         text = await asyncio.to_thread(conflict_request, plan, self._timeline)
-        return await self.say(None if chat and chat.root.read_only else chat, text)
+        # In a chat that waits at a fork or an approval, these words would be taken as the answer.
+        fits = chat and chat.branch and not (chat.root.read_only or answers.open_question(chat))
+        return await self.say(chat if fits else None, text)
 
-    def _check_idle(self) -> None:
-        if self.is_working:
-            raise BacktrailError("The model is still at work.", "Wait for it, or stop it.")
+    @asynccontextmanager
+    async def _idle(self) -> AsyncIterator[None]:
+        async with self._moving:
+            if self.is_working:
+                raise BacktrailError("The model is still at work.", "Wait for it, or stop it.")
+            yield

@@ -1,5 +1,6 @@
 """The person's settings: one JSON file, which the window writes."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,7 +23,7 @@ class Limits(Value, frozen=True, forbid_unknown_fields=True):
     store_mb: Positive = 10_000
 
 
-class Settings(Value, frozen=True):
+class Settings(Value, frozen=True, forbid_unknown_fields=True):
     model: ModelChoice | None = None
     theme: Literal["system", "light", "dark"] = "system"
     recent: tuple[str, ...] = ()
@@ -37,7 +38,7 @@ def settings_file() -> Path:
 def load() -> Settings:
     path = settings_file()
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+        return msgspec.convert(json.loads(path.read_bytes() or "{}"), Settings)
     except FileNotFoundError:
         return Settings()
     except (OSError, ValueError) as error:
@@ -45,11 +46,13 @@ def load() -> Settings:
 
 
 def update(**changes: Any) -> Settings:
-    settings, path = msgspec.structs.replace(load(), **changes), settings_file()
+    settings = msgspec.structs.replace(load(), **changes)
+    path = settings_file().resolve()  # it may be a link into the person's dotfiles
     draft = path.with_suffix(f".{os.getpid()}.tmp")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(settings)))
+        # msgspec's own encoder refuses a recent folder whose name is not UTF-8.
+        draft.write_text(json.dumps(msgspec.to_builtins(settings), indent=2) + "\n", "ascii")
         draft.replace(path)
     except OSError as error:
         raise BacktrailError(f"{path} cannot be written: {error.strerror}.") from error

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from backtrail.edits import decode
@@ -20,7 +20,11 @@ _ASSIGNMENT = re.compile(
     r"""\s*(?:export\s+)?["']?([\w.:/@-]+?)["']?\s*(?:=|:\s|:(?=["']))\s*(.*)"""
 )
 _TELLING_NAME = re.compile(r"key|secret|token|pass|pwd|auth|credential|salt|dsn", re.IGNORECASE)
-_PLAIN_WORD = re.compile(r"[a-z]{0,15}|[\d.]*|(https?://)?(localhost|127\.0\.0\.1)[:\d/]*")
+_TELLING_VARIABLE = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD|CUSTOM_HEADERS)$")
+_JSON_MEMBER = re.compile(r""""[^"]*"\s*:\s*"(?:[^"\\]|\\.)*\"""")
+_PLAIN_WORD = re.compile(
+    r"[A-Z]?[a-z]{0,15}|[A-Z]{0,8}|[\d.]*|(https?://)?(localhost|127\.0\.0\.1)[:\d/]*"
+)
 _SHORTEST = 6  # masking shorter values would garble ordinary text
 _LARGEST_FILE = 1_000_000
 
@@ -32,12 +36,13 @@ def is_secret(path: str) -> bool:
 def names_in(text: str) -> list[str]:
     """The names that a secret file assigns to."""
     found = (_ASSIGNMENT.fullmatch(line) for line in text.splitlines())
-    # The padding at the end of a key's base64 also looks like an assignment.
-    return [m[1] for m in found if m and (m[2].strip("=") or m[1].isupper())]
+    # A key's base64 with its padding, and `user:pass=word`, also look like assignments.
+    return [m[1] for m in found if m and ":" not in m[1] and (m[2].strip("=") or m[1].isupper())]
 
 
 def _values_in(text: str) -> Iterable[str]:
-    for line in map(str.strip, text.splitlines()):
+    members = _JSON_MEMBER.findall(text) if text.lstrip().startswith("{") else []
+    for line in map(str.strip, [*text.splitlines(), *members]):
         if line.startswith("-----"):
             continue
         if (assignment := _ASSIGNMENT.fullmatch(line.lstrip("# "))) and assignment[2].strip("="):
@@ -68,6 +73,13 @@ class Secrets:
 
     def add(self, values: Iterable[str]) -> None:
         self._values = self._values | {value for value in values if len(value) >= _SHORTEST}
+
+    def add_environment(self, variables: Mapping[str, str]) -> None:
+        """The keys and tokens among them. A stand-in such as `ollama` is none."""
+        told = (
+            value.strip() for name, value in variables.items() if _TELLING_VARIABLE.search(name)
+        )
+        self.add(value for value in told if not _PLAIN_WORD.fullmatch(value))
 
     def mask(self, text: str) -> str:
         for value in sorted((v for v in self.values() if v in text), key=len, reverse=True):

@@ -3,14 +3,14 @@
 import os
 from typing import Annotated
 
-from backtrail.edits import EditRefused, apply_edit, is_binary, rewrite
+from backtrail.edits import EditRefused, apply_edit, decode, is_binary, rewrite
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Option
 from backtrail.protocol.steps import Change, File
 from backtrail.protocol.value import Value
 from backtrail.store.contents import name_of
 from backtrail.timeline.secrets import MASK, is_secret
-from backtrail.tools.reading import ProjectPath, missing
+from backtrail.tools.reading import CLIPPED, ProjectPath, missing
 from backtrail.tools.tool import Offer, Write, described, tool
 from backtrail.tools.workspace import Workspace
 
@@ -119,4 +119,9 @@ def _check(path: str, before: bytes, new: str) -> None:
     if MASK in new and MASK.encode() not in before:
         raise BacktrailError(
             f"{path}: writing {MASK} would replace a real value.", "Edit around that line."
+        )
+    if CLIPPED.search(new) and not CLIPPED.search(decode(before).text):
+        raise BacktrailError(
+            f"{path}: that holds a line as it was shortened for you, so its end would be lost.",
+            "Use edit_file on a part of that line.",
         )

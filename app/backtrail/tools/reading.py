@@ -1,7 +1,7 @@
 """Tools that only read."""
 
+import re
 from collections import Counter
-from contextlib import closing
 from difflib import get_close_matches
 from itertools import islice
 from typing import Annotated
@@ -19,6 +19,7 @@ from backtrail.tools.workspace import Workspace
 _MOST_LINES, _MOST_CHARACTERS, _LONGEST_LINE = 2_000, 80_000, 2_000
 _MOST_MATCHES, _LONGEST_MATCH = 100, 300
 _MOST_FILES, _MOST_COUNTED = 200, 20_000
+CLIPPED = re.compile(r"\[… [\d,]+ more characters\]")
 
 ProjectPath = Annotated[str, described("Relative to the project")]
 Glob = Annotated[str, described("Only files that match, such as *.py or src/**/*.{ts,tsx}")]
@@ -58,20 +59,19 @@ def read_file(
 @tool
 def search(
     workspace: Workspace,
-    pattern: Annotated[str, described("A regular expression; (?i) ignores case", min_length=1)],
+    pattern: Annotated[str, described("A regex, within one line; (?i) ignores case", min_length=1)],
     path: Annotated[str, described("A file or folder; the whole project by default")] = "",
     glob: Glob = "",
 ) -> Show:
-    """Find the lines that match a pattern, as path:line:text. Ignored files are skipped."""
+    """Find the lines that match a pattern, as path:line:text. Secret files are skipped, and so
+    are ignored ones unless `path` names them."""
     path = _existing(workspace, path)
-    if "\0" in pattern:
-        raise BacktrailError("That pattern is not valid: it holds a NUL character.")
-    with closing(searching.search(workspace.disk, workspace.ignores, pattern, path, glob)) as found:
-        matches = list(islice(found, _MOST_MATCHES + 1))
+    found = searching.search(workspace.disk, workspace.ignores, pattern, path, glob)
+    matches = list(islice(found, _MOST_MATCHES + 1))
     mask = workspace.timeline.secrets.mask  # before clipping, which could cut a secret in two
     shown = [
         f"{m.path}:{m.line}:{_clipped(mask(m.text), _LONGEST_MATCH)}"
-        for m in sorted(matches[:_MOST_MATCHES])
+        for m in matches[:_MOST_MATCHES]
     ]
     more = ["(There are more. Narrow the search.)"] * (len(matches) > _MOST_MATCHES)
     return Show("\n".join(shown + more) or "No line matches.")
@@ -83,13 +83,9 @@ def list_files(
     path: Annotated[str, described("A folder; the whole project by default")] = "",
     glob: Glob = "",
 ) -> Show:
-    """List the files in a folder and its subfolders. Ignored files are skipped. Where there are
-    too many, subfolders are shown with a count."""
+    """List the files in a folder and its subfolders. Ignored files are skipped unless `path`
+    names them. Where there are too many, subfolders are shown with a count."""
     path = _existing(workspace, path)
-    if not workspace.disk.is_folder(path):
-        return Show(path)
-    if workspace.ignores.skipped(path):
-        return Show(f"{path} is an ignored folder. Its files can be read, or listed by a command.")
     found = project_files(workspace.disk, workspace.ignores, path, glob)
     paths = [file for file, _ in islice(found, _MOST_COUNTED)]
     if len(paths) <= _MOST_FILES:
@@ -112,7 +108,11 @@ def missing(workspace: Workspace, path: str) -> BacktrailError:
     if workspace.disk.is_folder(folder):
         nearby = [name(entry) for entry in workspace.timeline.tracker.writer.inside(folder)]
     close = get_close_matches(name(path), nearby[:2_000], n=1)
-    hint = f"Did you mean {close[0]}?" if close else "Use list_files or search to find it."
+    hint = (
+        f"Did you mean {path.removesuffix(name(path))}{close[0]}?"
+        if close
+        else "Use list_files or search to find it."
+    )
     return BacktrailError(f"{path} does not exist.", hint)
 
 

@@ -61,8 +61,7 @@ class Tool:
         try:
             given = msgspec.json.decode(arguments.strip() or "{}", type=dict[str, Any])
             # Models write null for an argument that they mean to leave out, and "3" for 3.
-            given = {name: value for name, value in given.items() if value is not None}
-            parsed = msgspec.convert(given, self._arguments, strict=False)
+            parsed = msgspec.convert(_without_nulls(given), self._arguments, strict=False)
         except (ValueError, RecursionError) as error:
             names = ", ".join(self.spec.schema["properties"])
             raise BacktrailError(
@@ -72,6 +71,12 @@ class Tool:
 
 
 tool = Tool
+
+
+def _without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _inline(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

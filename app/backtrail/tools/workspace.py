@@ -1,14 +1,17 @@
 """The project as one chat's tools see it."""
 
 import os
+import re
 from pathlib import Path
 
 from backtrail.chat.tree import Chat
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import ToolResult
+from backtrail.protocol.messages import Reply, ToolResult
 from backtrail.protocol.steps import File, Folder, State, Unkept
 from backtrail.timeline.paths import ancestors
 from backtrail.timeline.timeline import Timeline
+
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")  # how `printable` shows an odd name
 
 
 class Workspace:
@@ -19,8 +22,9 @@ class Workspace:
     def path(self, given: str) -> str:
         """The project's own name for `given`, with links resolved. Refuses what lies outside."""
         root = self.timeline.root
+        name = _ESCAPED_BYTE.sub(lambda found: chr(int(found[1], 16)), given)
         try:
-            full = Path(os.path.realpath(root / given))
+            full = Path(os.path.realpath(root / os.path.expanduser(name)))
         except (OSError, ValueError) as error:
             raise BacktrailError(f"{given!r} is not a valid path: {error}.") from error
         if not full.is_relative_to(root):
@@ -50,9 +54,13 @@ class Workspace:
 
     def known(self, path: str, now: File | None) -> State:
         """The version of a file that the model has in mind, given the one that is there `now`."""
+        answered = False  # a read among this reply's own calls has not reached the model yet
         for message in reversed(self._chat.branch):
-            if isinstance(result := message.body, ToolResult) and path in result.saw:
-                return File(result.saw[path], now.mode) if now else None
+            match message.body:
+                case Reply():
+                    answered = True
+                case ToolResult(saw=saw, step=step) if path in saw and (answered or step):
+                    return File(saw[path], now.mode) if now else None
         # It may have seen the file in a search or a command's output, at any time since the start.
         edits = self.timeline.steps.changes_of(path, after=self._chat.root.step, author="human")
         return edits[0].before if edits and now else now
