@@ -5,10 +5,10 @@ import math
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
-_LARGEST_ID = 10**15
 _LONGEST_RANGE = 1_000_000
 _EPILOG = """\
 With a folder or nothing, opens the window.
@@ -24,7 +24,12 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         if not os.path.lexists(words[0]) and (close := get_close_matches(words[0], names, 1, 0.65)):
             parser.error(f"{words[0]} is no folder and no command. Did you mean {close[0]}?")
         words = ["--project", words[0]]
-    arguments = parser.parse_args(words)
+    arguments, extra = parser.parse_known_args(words)
+    if extra:
+        unquoted = arguments.command in ("run", "ask", "resume") and not extra[0].startswith("-")
+        advice = f"See `backtrail {arguments.command or 'COMMAND'} --help`."
+        advice = "Put the message in quotes." if unquoted else advice
+        parser.error(f"unrecognized arguments: {' '.join(extra)}. {advice}")
     if hasattr(arguments, "steps"):
         arguments.steps = tuple(sorted({step for steps in arguments.steps for step in steps}))
     return arguments
@@ -32,8 +37,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 def _whole(least: int) -> Callable[[str], int]:
     def number(text: str) -> int:
-        if not least <= int(text) < _LARGEST_ID:
-            raise ValueError(text)
+        if not re.fullmatch(r"\d{1,15}", text) or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least}")
         return int(text)
 
     return number
@@ -48,9 +53,16 @@ def _steps(text: str) -> range:
 
 
 def _dollars(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError("give an amount above 0")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < (amount := float(text.removeprefix("$"))) < math.inf:
+            return amount
+    raise argparse.ArgumentTypeError(f"{text!r} is not an amount above 0, such as 2.50")
+
+
+def _words(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty; say what you want")
+    return text
 
 
 class _Version(argparse.Action):
@@ -75,7 +87,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="backtrail")
 
     def command(name: str, text: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=text, description=text.capitalize() + ".")
+        added = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
         _add_common(added)
         return added
 
@@ -113,16 +125,17 @@ def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> N
 
 def _add_chat_commands(command: Add) -> None:
     run = command("run", "do one task in a new chat")
-    run.add_argument("message", metavar="TASK")
+    run.add_argument("message", metavar="TASK", type=_words)
     ask = command("ask", "ask a question in a new, read-only chat")
-    ask.add_argument("message", metavar="QUESTION")
+    ask.add_argument("message", metavar="QUESTION", type=_words)
     resume = command("resume", "go on with the latest chat")
-    resume.add_argument("message", metavar="MESSAGE", nargs="?")
+    resume.add_argument("message", metavar="MESSAGE", type=_words, nargs="?")
     for parser in (run, ask, resume):
         _add_model(parser)
         _flag(parser, "--yes", "approve commands without asking")
         parser.add_argument("--choose", type=_whole(1), metavar="N", help="take option N at forks")
-        parser.add_argument("--budget", type=_dollars, metavar="USD", help="pause at this cost")
+        text = "pause when this turn has cost that much"
+        parser.add_argument("--budget", type=_dollars, metavar="USD", help=text)
         _flag(parser, "--no-lsp", "start no language server")
     command("options", "show the latest fork")
     command("messages", "list the latest chat's messages, of every branch")
@@ -130,7 +143,7 @@ def _add_chat_commands(command: Add) -> None:
 
 def _add_reading_commands(command: Add) -> None:
     log = command("log", "list the timeline, oldest first")
-    log.add_argument("--author", choices=("human", "model", "command"))
+    log.add_argument("--author", choices=("human", "model", "command"), help="only this author's")
     log.add_argument("--file", default="", metavar="PATH", help="a file's or a folder's history")
     log.add_argument("--text", default="", help="in a title, label, path or changed line")
     log.add_argument("-n", type=_whole(1), default=-1, dest="most", help="only the newest N")

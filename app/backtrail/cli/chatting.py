@@ -15,7 +15,7 @@ from backtrail.cli.session import (
     warn,
 )
 from backtrail.project import Terms
-from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.errors import BacktrailError, ModelError
 from backtrail.protocol.messages import (
     Answer,
     Approval,
@@ -39,8 +39,11 @@ async def talk(session: Session) -> int:
         raise BacktrailError("This folder has no chat yet.", "Start one with `backtrail run TASK`.")
     terms = await _terms(session, chat, given.budget, approve=given.yes)
     if given.message is not None:
-        chat = await project.say(chat, given.message, read_only=given.command == "ask")
+        # The SDK loads while the folder is swept, which a new chat waits for.
+        saying = project.say(chat, given.message, read_only=given.command == "ask")
+        chat, _ = await asyncio.gather(saying, project.gateway.prepare(terms.model))
     assert chat
+    chat.check_sound()
     if isinstance(project.outcome(chat, terms.budget), Paused):
         await project.say(chat, prompt_text("go-on"))
     elif isinstance(project.outcome(chat, terms.budget), Done):
@@ -63,7 +66,11 @@ async def _terms(session: Session, chat: Chat | None, budget: float | None, appr
 async def _work(session: Session, chat: Chat, terms: Terms, choose: int | None) -> int:
     start = len(chat.branch)
     while True:
-        outcome = await session.project.advance(chat, terms)
+        try:
+            outcome = await session.project.advance(chat, terms)
+        except ModelError as error:
+            kept = f"The chat is kept for `backtrail resume --model {terms.model}`."
+            raise ModelError(error.cause, f"{error.action} {kept}".strip()) from error
         await asyncio.sleep(0)  # let the last events be printed first
         if isinstance(outcome, Approval) and terms.approve_commands:
             await session.project.approve(chat, True)
@@ -100,20 +107,26 @@ async def _ask(session: Session, chat: Chat, question: Approval | Fork) -> bool:
             return True
     else:
         warn(_fork_text(question, await _options(session, question)))
-        answer = await ask(f"Which? [1 to {len(question.options)}, or a message]")
-        if answer in map(str, range(1, len(question.options) + 1)):
-            await _choose(session, chat, int(answer))
-            return True
+        numbers = [str(number) for number in range(1, len(question.options) + 1)]
+        while (answer := await ask(f"Which? [1 to {numbers[-1]}, or a message]")).isdigit():
+            if answer in numbers:
+                await _choose(session, chat, int(answer))
+                return True
+            warn(f"There is no option {answer}.")
     return bool(answer and await session.project.say(chat, answer))
 
 
 async def _report(session: Session, chat: Chat, start: int, outcome: Outcome) -> int:
     bodies = [message.body for message in chat.branch[start:]]
     replies = [body for body in bodies if isinstance(body, Reply)]
+    costs = [reply.usage.cost for reply in replies]
+    if None in costs and getattr(session.arguments, "budget", None):
+        warn("This model's price is not known, so --budget had no effect.")
     data: dict[str, object] = {
         "status": "done" if isinstance(outcome, Done) else "waiting",
         "reply": replies[-1].text if replies else "",
         "steps": [body.step for body in bodies if isinstance(body, ToolResult) and body.step],
+        "cost": None if None in costs else sum(cost or 0 for cost in costs),
     }
     match outcome:
         case Done() if replies and replies[-1].stop == "refused":

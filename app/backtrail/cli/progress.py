@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from contextlib import suppress
+from typing import TextIO
 
 from backtrail.cli.reading import step_data, step_line
 from backtrail.cli.session import warn, write
@@ -17,14 +18,17 @@ from backtrail.protocol.events import (
     Streamed,
     Trouble,
 )
-from backtrail.protocol.messages import Reply, ToolResult, describe_call
+from backtrail.protocol.messages import Intent, Reply, ToolResult, describe_call
 from backtrail.protocol.models import Retrying, TextDelta
+from backtrail.protocol.steps import Step
+from backtrail.protocol.value import counted
 
 
 class Progress:
     def __init__(self, arguments: Namespace) -> None:
         self._command, self._json = arguments.command, arguments.json
-        self._mid_line = False
+        self._unended: TextIO | None = None  # the stream that is in the middle of a line
+        self._calls: dict[str, str] = {}
         self._activity = ""
 
     def show(self, event: Event) -> None:
@@ -35,39 +39,58 @@ class Progress:
         match event:
             case Streamed(progress=TextDelta(text, thinking=False)) if not self._json:
                 write(text, end="")
-                self._mid_line = not text.endswith("\n")
+                self._unended = None if text.endswith("\n") else sys.stdout
             case Streamed(progress=Retrying(cause, seconds)):
                 self._remark(f"{cause} Trying again in {seconds:g} s.")
             case CommandOutput(text=text):
                 write(text, end="", stream=sys.stderr)
+                self._unended = None if text.endswith("\n") else sys.stderr
             case MessageAdded(message) if isinstance(reply := message.body, Reply):
                 self._end_line()
-                for call in reply.calls:
-                    warn(f"· {' '.join(describe_call(call))}")
+                self._calls = {call.id: " ".join(describe_call(call)) for call in reply.calls}
+            case MessageAdded(message) if isinstance(intent := message.body, Intent):
+                self._announce(intent.call)
             case MessageAdded(message) if isinstance(result := message.body, ToolResult):
+                self._announce(result.call)
                 if result.failed and not result.step:
                     self._remark(f"  failed: {result.text.partition(chr(10))[0]}")
-            case StepAdded(step) if step.changes and not step.quiet:
-                if self._command == "watch":
-                    write(json.dumps(step_data(step)) if self._json else step_line(step))
-                elif self._command in ("run", "ask", "resume"):
-                    self._remark(step_line(step))
+            case StepAdded(step) if not step.quiet:
+                self._show_step(step)
             case Activity(text=text) if text != self._activity:
                 self._activity = text
-                if text.startswith("Waiting"):
+                if not text:
+                    self._end_line()
+                elif text.startswith("Waiting"):
                     self._remark(f"{text}…")
-            case Indexing(done, total, finished) if sys.stderr.isatty() and not self._mid_line:
+            case Indexing(done, total, finished) if sys.stderr.isatty() and not self._unended:
                 if finished or total > 2_000:
                     line = "" if finished else f"Indexing {done:,} of {total:,} files"
                     print(f"\x1b[K{line}\r", end="", file=sys.stderr, flush=True)
             case Trouble(cause, action):
                 self._remark(f"backtrail: {cause} {action}")
 
+    def _announce(self, call: str) -> None:
+        """When it starts, and not with the reply, so that what follows belongs to it."""
+        if text := self._calls.pop(call, ""):
+            self._remark(f"· {text}".rstrip())
+
+    def _show_step(self, step: Step) -> None:
+        if self._command == "watch":
+            write(json.dumps(step_data(step)) if self._json else step_line(step))
+        elif step.author == "command":
+            ending = "ended early" if step.status is None else f"exit status {step.status}"
+            changed = f"; step {step.id} changed {counted(len(step.paths), 'file')}"
+            self._remark(f"  {ending}{changed * bool(step.changes)}")
+        elif step.author == "model":
+            self._remark(f"  step {step.id}: {step.title}")
+        elif self._command in ("run", "ask", "resume"):
+            self._remark(f"Recorded your change as step {step.id}: {step.title}")
+
     def _remark(self, text: str) -> None:
         self._end_line()
         warn(text)
 
     def _end_line(self) -> None:
-        if self._mid_line:
-            write("")
-            self._mid_line = False
+        if self._unended:
+            write("", stream=self._unended)
+            self._unended = None

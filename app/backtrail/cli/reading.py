@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from backtrail.cli.session import DONE, FAILED, Session, agrees, has_terminal, warn
-from backtrail.protocol.errors import NoModel
+from backtrail.protocol.errors import BacktrailError, NoModel
 from backtrail.protocol.steps import Change, Step, StepFilter
 from backtrail.protocol.value import printable
 from backtrail.timeline.review import as_text
@@ -109,6 +109,8 @@ async def split(session: Session) -> int:
 
 async def commit(session: Session) -> int:
     given, history = session.arguments, session.project.history
+    if await history.git_point() is None:  # before a draft is paid for
+        raise BacktrailError("This folder is not in a Git repository.", "Run `git init` first.")
     if (message := given.message) is None:
         try:
             model = await session.model()
@@ -116,6 +118,7 @@ async def commit(session: Session) -> int:
             model = None
         message = await history.commit_message(given.steps, model)
         if has_terminal() and not await agrees(f"{message}\n\nCommit with this message?"):
+            warn("Nothing was committed. Give your own message with -m.")
             return FAILED
     name, left_out = await history.commit_to_git(given.steps, printable(message))
     session.report(

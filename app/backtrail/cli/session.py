@@ -44,8 +44,15 @@ async def ask(question: str) -> str:
     write(question, end=" ", stream=sys.stderr)
     line: Future[bytes] = Future()
     line.set_running_or_notify_cancel()
-    threading.Thread(target=lambda: line.set_result(os.read(0, 1 << 16)), daemon=True).start()
+    threading.Thread(target=lambda: line.set_result(_read_line()), daemon=True).start()
     return os.fsdecode(await asyncio.wrap_future(line)).strip()
+
+
+def _read_line() -> bytes:
+    try:
+        return os.read(0, 1 << 16)
+    except OSError:  # the terminal has gone
+        return b""
 
 
 async def agrees(question: str) -> bool:

@@ -40,19 +40,27 @@ def run_command(arguments: Namespace) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
+        return _status_of(arguments)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+
+
+def _status_of(arguments: Namespace) -> int:
+    try:
         return asyncio.run(_run(arguments))
     except BacktrailError as error:
         warn(f"backtrail: {error}")
         if arguments.json:
-            print(json.dumps({"error": error.cause, "action": error.action}))
+            print(json.dumps({"error": error.cause, "action": error.action}), flush=True)
         if isinstance(error, NeedsConsent):
             return WAITING
         return WRONG_USAGE if isinstance(error, WrongUsage) else FAILED
     except (KeyboardInterrupt, asyncio.CancelledError):
+        chatting_on = _COMMANDS[arguments.command] is chatting.talk
+        with suppress(OSError):  # after a hang-up there is no terminal to tell
+            warn("Stopped." + " Go on with `backtrail resume`." * chatting_on)
         return INTERRUPTED
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FAILED
 
 
 async def _run(arguments: Namespace) -> int:
