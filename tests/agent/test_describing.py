@@ -8,7 +8,7 @@ from backtrail.protocol.errors import BacktrailError, ModelError
 from backtrail.protocol.messages import Fork
 from backtrail.protocol.plans import Undo
 from support.chats import offer
-from support.harness import edit
+from support.harness import edit, run
 from support.strict_server import say, token_limit
 
 LINES = "".join(f"line {number}\n" for number in range(30))
@@ -42,7 +42,8 @@ async def test_a_commit_message_is_drafted_with_or_without_a_model(bench, server
     draft = bench.project.history.commit_message
 
     assert await draft([mixed.id], bench.model) == "Name the ends\n\nFor clarity."
-    assert await draft([mixed.id], None) == mixed.title
+    idle = await bench.model_does(run("true"))
+    assert await draft([mixed.id, idle.id], None) == mixed.title
 
 
 async def test_each_hunk_lands_in_one_part_and_a_part_is_undone_alone(bench, server, mixed):

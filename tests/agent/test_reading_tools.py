@@ -70,7 +70,7 @@ async def test_what_is_no_file_is_explained(bench):
         "pipe": "not an ordinary file",
         "loop": "leads nowhere",
         "a\0b": "not a valid path",
-        "x" * 5_000: "too long",
+        "x" * 5_000: "does not exist",
     }
 
     for result, words in zip(
@@ -195,6 +195,7 @@ async def test_search_answers_the_same_with_and_without_ripgrep(bench, engine):
         "dos.txt": "hay\r\nneedle\r\n",
         "wide.txt": "needle\n".encode("utf-16"),
         "latin.txt": "café\n".encode("latin-1"),
+        "old.txt": "hay\rmac\r",
         "loose.log": "needle\n",
         "node_modules/x/a.js": "needle\n",
         "env/pyvenv.cfg": "needle\n",
@@ -214,6 +215,8 @@ async def test_search_answers_the_same_with_and_without_ripgrep(bench, engine):
         search("needle", path="src/a.py"): in_source,
         search("needle", path="node_modules"): "node_modules/x/a.js:1:needle",
         search("needle", path="loose.log"): "loose.log:1:needle",
+        search("^caf.$"): "latin.txt:1:café",
+        search("^mac$"): "old.txt:2:mac",
         search("café"): "latin.txt:1:café",
         search("^$", path="src"): "src/a.py:4:",
         search("^$", path="dos.txt"): "No line matches.",

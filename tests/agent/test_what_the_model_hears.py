@@ -24,6 +24,12 @@ async def test_the_projects_rules_reach_the_model(bench, name, encoding):
     assert f"from {name}:\n\nUse {{braces}}.\nSay café." in await instructions(bench)
 
 
+async def test_a_chat_starts_with_the_names_at_the_top(bench):
+    for path in ("src/a.py", "Makefile", "old.pyc", ".git/config"):
+        bench.write(path, "")
+    assert "held: Makefile, src/\n" in await instructions(bench)
+
+
 async def test_agents_md_comes_first_and_a_long_one_is_cut(bench):
     bench.write("AGENTS.md", "First rule.\n" * 20_000)
     bench.write("CLAUDE.md", "Second rule.")

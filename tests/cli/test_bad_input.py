@@ -20,6 +20,7 @@ from support.strict_server import PROVIDERS, cut_stream, say
         (["run", "x", "--choose", "0"], "whole number from 1"),
         (["run", "x", "--model", "sonnet"], "PROVIDER/NAME"),
         (["log", "--colour"], "backtrail log --help"),
+        (["log", "--file", "../x"], "outside the project"),
         (["udno"], "Did you mean undo?"),
         (["show", "9" * 30], "whole number"),
         (["undo", "7..3"], "range such as 3..7"),
@@ -101,7 +102,7 @@ def test_a_wrong_key_is_not_shown_and_the_task_is_kept(shell, server):
 def test_a_server_that_is_down(shell, server):
     server.stop()
     said = shell(*shell.task(), status=1).stderr
-    assert server.url() in said and "running" in said and "backtrail resume" in said
+    assert server.url() in said and "check its address" in said and "backtrail resume" in said
 
 
 def test_a_cut_stream_is_tried_again_and_none_of_it_runs(shell, server):

@@ -94,7 +94,8 @@ class Describer:
 
 def plain_commit_message(steps: Sequence[Step]) -> str:
     """A draft that needs no model."""
-    titles = list(dict.fromkeys(step.label or step.title for step in steps))
+    telling = [step for step in steps if step.changes] or steps
+    titles = list(dict.fromkeys(step.label or step.title for step in telling))
     return "\n".join([titles[0], "", *(f"- {title}" for title in titles[1:])]).strip()
 
 

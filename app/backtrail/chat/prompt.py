@@ -1,8 +1,10 @@
 """What a chat starts with, and what a branch of it sends to the model."""
 
 import datetime
+import os
 import platform
 from collections.abc import Sequence
+from contextlib import suppress
 
 from backtrail.chat.tree import Chat
 from backtrail.edits import decode, is_binary
@@ -15,6 +17,7 @@ from backtrail.timeline.timeline import Timeline
 
 RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 _LONGEST_RULES = 100_000  # characters
+_MOST_NAMES = 60
 
 
 def new_root(timeline: Timeline, tools: Sequence[ToolSpec], read_only: bool) -> Root:
@@ -23,9 +26,23 @@ def new_root(timeline: Timeline, tools: Sequence[ToolSpec], read_only: bool) -> 
     parts = [prompt_text("coder")]
     parts += [prompt_text("read-only")] * read_only
     facts = {"name": timeline.root.name, "system": platform.system(), "date": datetime.date.today()}
-    parts += [prompt_text("project", **facts), _rules(timeline)]
+    parts += [prompt_text("project", top=_top(timeline), **facts), _rules(timeline)]
     instructions = timeline.secrets.mask(printable("\n\n".join(filter(None, parts))))
     return Root(instructions, tuple(tools), timeline.steps.newest_id(), read_only)
+
+
+def _top(timeline: Timeline) -> str:
+    """The names at the top, which tell the language and the test tool without a first request."""
+    disk, ignores = timeline.tracker.disk, timeline.tracker.scanner.ignores
+    names: list[str] = []
+    with suppress(OSError):
+        for name in sorted(os.listdir(timeline.root)):
+            if len(names) == _MOST_NAMES:
+                return ", ".join([*names, "and more"])
+            folder = disk.is_folder(name)
+            if not (ignores.invisible(name) or (not folder and ignores.ignored(name))):
+                names.append(name + "/" * folder)
+    return ", ".join(names) or "nothing"
 
 
 def _rules(timeline: Timeline) -> str:

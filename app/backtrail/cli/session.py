@@ -77,7 +77,10 @@ class Session:
         inside = full.is_relative_to(root) and (
             Path.cwd().is_relative_to(root) or os.path.isabs(given) or os.path.lexists(full)
         )
-        return "/".join((full.relative_to(root) if inside else Path(given)).parts)
+        path = full.relative_to(root) if inside else Path(os.path.normpath(given))
+        if path.is_absolute() or ".." in path.parts:
+            raise WrongUsage(f"{given} is outside the project.", f"Name a path in {root}.")
+        return "/".join(path.parts)
 
     async def model(self, earlier: str = "") -> ModelChoice:
         """The one named, else the chat's `earlier` one, the window's, or the environment's."""

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _SECONDS = 30
 _LARGEST_FILE = 10_000_000
 _BATCH = 200 if os.name == "nt" else 2_000  # paths that fit on one command line
+# Ripgrep reads other encodings and line ends differently, so such files are always let through.
+_NOT_PLAIN = r"(?-u:[\r\x80-\xff])"
 
 
 class Match(NamedTuple):
@@ -65,9 +67,9 @@ def search(disk: Disk, ignores: Ignores, pattern: str, within: str, glob: str) -
 
 def _sifted(disk: Disk, pattern: str, paths: list[str], deadline: float) -> list[str]:
     """Those of `paths` that may match: all of them, if ripgrep cannot tell."""
-    ripgrep = shutil.which("rg")
-    if ripgrep and pattern.isascii():  # it would miss an accent in a Latin-1 file
-        options = ["--no-config", "--files-with-matches", "--null", "--crlf", f"--regexp={pattern}"]
+    if ripgrep := shutil.which("rg"):
+        options = ["--no-config", "--files-with-matches", "--null", "--encoding=none"]
+        options += [f"--regexp={pattern}", f"--regexp={_NOT_PLAIN}"]
         with suppress(OSError, ValueError):
             ended = subprocess.run(
                 [ripgrep, *options, *(f"./{path}" for path in paths)],

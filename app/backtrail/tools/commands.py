@@ -13,6 +13,6 @@ def run_command(
     timeout: Annotated[int, described("Seconds; 600 by default", ge=1)] = 600,
 ) -> Run:
     """Run a command in the project's folder, once the user approves, and get its output and exit
-    status. It gets no input, and whatever it leaves running is ended. Files that it changes are
-    recorded, and can be undone."""
+    status. Each gets a new shell, so `cd` and variables do not last. It gets no input, and
+    whatever it leaves running is ended. Files that it changes are recorded, and can be undone."""
     return Run(command, min(timeout, 3_600))

@@ -34,8 +34,8 @@ class Proposal(Value, frozen=True):
 
 @tool
 def edit_file(workspace: Workspace, path: ProjectPath, old: Old, new: str) -> Write:
-    """Replace one piece of a file. Quote whole lines as they are now, with just enough around the
-    change to be unique. It lands exactly or is refused with the reason."""
+    """Replace one piece of a file. Quote whole lines as they are now, without line numbers and
+    with just enough around the change to be unique. It lands exactly or is refused."""
     contents: dict[str, bytes] = {}
     changes = _placed(workspace, [Edit(path, old, new)], contents)
     saw = {
