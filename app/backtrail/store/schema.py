@@ -14,6 +14,7 @@ MIGRATIONS = [
 
     -- The folder as last recorded. A stamp that still matches spares reading the file.
     CREATE TABLE files (path BLOB PRIMARY KEY, state BLOB NOT NULL, stamp BLOB) WITHOUT ROWID;
+    CREATE INDEX unkept_files ON files (state) WHERE state > x'75';
 
     CREATE TABLE steps (
         id INTEGER PRIMARY KEY,

@@ -1,10 +1,12 @@
 """Committing a plan: all of it or none, across a crash too."""
 
-from contextlib import suppress
+from collections.abc import Callable
 
 from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.events import Event, Trouble
 from backtrail.protocol.plans import Conflicted, Plan, Stale
 from backtrail.protocol.steps import Change, File, Step
+from backtrail.protocol.value import printable
 from backtrail.store.contents import Contents
 from backtrail.store.database import Database
 from backtrail.timeline.index import Entry, Index
@@ -23,10 +25,11 @@ class Committer:
         keeper: Keeper,
         recorder: Recorder,
         writer: Writer,
+        emit: Callable[[Event], None],
     ) -> None:
         self._database, self._scanner, self._index = database, scanner, index
         self._keeper, self._recorder, self._writer = keeper, recorder, writer
-        self._contents = Contents(database)
+        self._contents, self._emit = Contents(database), emit
         self._broken_off = True  # for all we know
 
     def commit(self, plan: Plan, also: Also) -> Step:
@@ -42,19 +45,20 @@ class Committer:
             self._writer.write(draft.changes)
             return self._conclude(draft, also)
         except BaseException:
-            with suppress(BacktrailError):  # the journal stays, and `recover` tries again
-                self._roll_back(draft)
+            self._roll_back(draft)  # if that fails too, the journal stays for `recover`
             raise
 
     def recover(self) -> None:
-        """Settle a commit that broke off, before anything else looks at the files."""
+        """Put back a commit that broke off, before anything else looks at the files.
+
+        Even one that wrote every file: what was to be stored with its step, such as a tool's
+        result or a chat's new place, is gone.
+        """
         if not self._broken_off:
             return
         if draft := self._database.get("journal", Step):
-            if self._writer.is_complete(draft.changes):
-                self._conclude(draft, lambda _: None)
-            else:
-                self._roll_back(draft)
+            self._roll_back(draft)
+            self._emit(Trouble(f"“{printable(draft.title)}” broke off, and was put back."))
         self._broken_off = False
 
     def _secure(self, plan: Plan) -> None:
@@ -91,7 +95,13 @@ class Committer:
         return step
 
     def _roll_back(self, draft: Step) -> None:
-        self._writer.roll_back(draft.changes)
+        try:
+            self._writer.roll_back(draft.changes)
+        except BacktrailError as error:
+            raise BacktrailError(
+                f"A change broke off, and cannot be put back yet. {error.cause}",
+                "Mend that, and it will be.",
+            ) from error
         self._database.put("journal", None)
         self._broken_off = False
 

@@ -1,11 +1,14 @@
 """Reading the project's files. A link is never followed."""
 
+import errno
 import os
+import re
 import secrets
 import stat
 import struct
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,10 +19,10 @@ from backtrail.timeline.paths import ancestors
 _READ = os.O_RDONLY
 for _flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"):
     _READ |= getattr(os, _flag, 0)
-_STAMP = struct.Struct("<qqqI")
+_STAMP, _WORD = struct.Struct("<qQQQI"), 2**64 - 1
 
-SCRATCH_PREFIX = ".backtrail-"
-OUR_SCRATCH = f"{SCRATCH_PREFIX}{secrets.token_hex(4)}-"
+SCRATCH = re.compile(r"\.backtrail-\w{8}-\d+\.tmp")
+OUR_SCRATCH = f".backtrail-{secrets.token_hex(4)}-"
 _serial = count()
 
 
@@ -28,15 +31,26 @@ def scratch_name() -> str:
     return f"{OUR_SCRATCH}{next(_serial)}.tmp"
 
 
+def drop_if_left_over(full: str) -> None:
+    """Remove a scratch file of a process that died."""
+    name = os.path.basename(full)
+    if SCRATCH.fullmatch(name) and not name.startswith(OUR_SCRATCH):
+        with suppress(OSError):
+            os.unlink(full)
+
+
 def stamp_of(info: os.stat_result) -> bytes:
-    return _STAMP.pack(info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_mode)
+    # The inode tells apart twins that changed places when their folders were renamed.
+    modified, changed = info.st_mtime_ns & _WORD, info.st_ctime_ns & _WORD
+    return _STAMP.pack(info.st_size, modified, changed, info.st_ino & _WORD, info.st_mode)
 
 
 def settled_stamp(info: os.stat_result, read_at: int) -> bytes | None:
     """None if a second write, within the same tick of the file system's clock, could hide."""
-    changed = max(info.st_mtime_ns, info.st_ctime_ns)
+    modified, changed = info.st_mtime_ns, info.st_ctime_ns
     tick = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
-    return stamp_of(info) if abs(read_at - changed) > tick else None
+    settled = abs(read_at - modified) > tick and abs(read_at - changed) > tick
+    return stamp_of(info) if settled else None
 
 
 def unkept(why: str, info: os.stat_result) -> Unkept:
@@ -54,8 +68,10 @@ class Disk:
     def stat(self, path: str) -> os.stat_result | None:
         try:
             return os.lstat(self._prefix + path)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                return None
+            raise
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(self._prefix + path)

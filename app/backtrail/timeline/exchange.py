@@ -10,7 +10,7 @@ import msgspec
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Plan
 from backtrail.protocol.steps import Change, File, Link, Step, Unkept
-from backtrail.protocol.value import Value, counted
+from backtrail.protocol.value import Value, counted, printable
 from backtrail.settings.config import MB
 from backtrail.store.contents import Contents, name_of
 from backtrail.store.database import pack, unpack
@@ -70,7 +70,8 @@ def replay(file: Path, planner: Planner, ignores: Ignores) -> Plan:
             raise BacktrailError(f"{file} cannot be replayed: {problem}.", "Nothing was changed.")
         planner.apply(changes)
     title = f"Replay {counted(len(exported.titles), 'step')} from {file.name}"
-    plan = planner.plan(Step("human", title, kind="replay", detail="\n".join(exported.titles)))
+    detail = printable("\n".join(exported.titles))
+    plan = planner.plan(Step("human", title, kind="replay", detail=detail))
     if not (plan.step.changes or plan.conflicts):
         raise BacktrailError("This folder already has those changes.")
     return plan
@@ -86,6 +87,8 @@ def _without(changes: Sequence[Change], paths: set[str]) -> tuple[Change, ...]:
 
 def _read(file: Path) -> Export:
     try:
+        if file.exists() and not file.is_file():  # reading a pipe or a device may never end
+            raise BacktrailError(f"{file} is not an ordinary file.")
         if file.stat().st_size > LARGEST_MB * MB:
             raise BacktrailError(f"{file} is over the limit of {LARGEST_MB} MB for an export.")
         exported = unpack(file.read_text(encoding="utf-8-sig"), Export)

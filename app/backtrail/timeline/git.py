@@ -11,16 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from backtrail.protocol.steps import GitPoint
 from backtrail.protocol.value import Value
+from backtrail.timeline.git_processes import is_rewriting
 
 if TYPE_CHECKING:
     from git import Repo
 
 # A repository's own configuration can name programs, and merely opening it must run none.
 _INERT = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--no-optional-locks"]
-_REWRITES_FILES = re.compile(
-    r"checkout|switch|pull|merge|rebase|stash|reset|restore|cherry-pick|revert|am"
-)
-_FRESH_LOCK_SECONDS = 3
+_FRESH_SECONDS = 3
 
 
 class Bookmark(Value, frozen=True):
@@ -54,12 +52,14 @@ class Git:
             repo = git.Repo(self._root, search_parent_directories=True, expand_vars=False)
         except (git.GitError, OSError, ValueError):
             return None
-        return repo if git.GIT_OK and repo.working_tree_dir else None
+        top = repo.working_tree_dir  # its configuration can put that anywhere
+        usable = git.GIT_OK and top and self._root.is_relative_to(Path(top).resolve())
+        return repo if usable else None
 
     def refresh(self) -> None:
         """Notice a repository that was made or removed since."""
         if self.repo is None or not os.path.isdir(self.repo.git_dir):
-            del self.repo
+            vars(self).pop("repo", None)
 
     @property
     def top(self) -> Path:
@@ -69,13 +69,14 @@ class Git:
         """The output of a command that only reads, run in the project; None if it failed."""
         if self.repo is None:
             return None
-        status, output, _ = self.repo.git.execute(
-            ["git", *_INERT, "-C", str(self._root), *arguments],
-            with_extended_output=True,
-            with_exceptions=False,
-            stdout_as_string=False,
-        )
-        return os.fsdecode(output) if status == 0 else None
+        from git import GitError
+
+        command = ["git", *_INERT, "-C", str(self._root), *arguments]
+        try:
+            output = self.repo.git.execute(command, stdout_as_string=False)
+        except GitError:
+            return None
+        return os.fsdecode(output)
 
     def point(self) -> GitPoint | None:
         if self.repo is None:
@@ -121,11 +122,7 @@ class Git:
 
     def stashed_at(self) -> float:
         """When the stash last changed. Dropping its only entry removes its log."""
-        for log in self._logs()[1:]:
-            for path in (log, log.parent):
-                with suppress(OSError):
-                    return path.stat().st_mtime
-        return 0
+        return max((_modified(log) or _modified(log.parent) for log in self._logs()[1:]), default=0)
 
     def moves_since(self, bookmark: Bookmark) -> list[Move]:
         lines = []
@@ -145,35 +142,30 @@ class Git:
         listing = self.ask("diff-tree", "-r", "-z", "--name-only", "--relative", old, new, "--")
         return set((listing or "").split("\0")[:-1])
 
-    def is_working(self, suspect: bool = False) -> bool:
-        """Whether Git is rewriting files now. Processes are listed only if there is a sign of it.
+    def is_working(self, since: float | None = None) -> bool:
+        """Whether Git is rewriting files now, or those that began to change at `since`.
 
         Marker files alone do not tell: a rebase that stopped at a conflict keeps them for hours,
-        and a crashed Git leaves its lock for good.
+        and a crashed Git leaves its lock for good. Listing processes does, but is slow.
         """
         if self.repo is None:
             return False
-        folder = Path(self.repo.git_dir)
-        with suppress(OSError):
-            if time.time() - (folder / "index.lock").stat().st_mtime < _FRESH_LOCK_SECONDS:
-                return True
+        folder, now = Path(self.repo.git_dir), time.time()
+        if abs(now - _modified(folder / "index.lock")) < _FRESH_SECONDS:
+            return True
         markers = ("index.lock", "rebase-merge", "rebase-apply", "sequencer")
-        return (suspect or any((folder / name).exists() for name in markers)) and self._running()
-
-    def _running(self) -> bool:
-        import psutil
-
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if (
-                    process.name() in ("git", "git.exe")
-                    and any(map(_REWRITES_FILES.fullmatch, process.cmdline()[1:]))
-                    and Path(process.cwd()).is_relative_to(self.top)
-                ):
-                    return True
-        return False
+        # Git takes a lock in its folder before it writes any file.
+        stirred = _modified(folder) > (since or now) - _FRESH_SECONDS
+        suspect = stirred or any((folder / name).exists() for name in markers)
+        return suspect and is_rewriting(self.top)
 
     def _logs(self) -> list[Path]:
         if self.repo is None:
             return []
         return [Path(self.repo.git_dir, "logs/HEAD"), Path(self.repo.common_dir, "logs/refs/stash")]
+
+
+def _modified(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 
 class Hints:
@@ -14,13 +15,14 @@ class Hints:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._paths: set[str] = set()
+        # On the monotonic clock, so that setting the other one back stalls nothing.
         self._first = self._last = self._first_ignored = 0.0
         self._closed = False
 
     def add(self, path: str, ignored: bool = False) -> None:
         with self._changed:
             self._paths.add(path)
-            now = time.time()
+            now = time.monotonic()
             if not (self._first or (ignored and self._first_ignored)):
                 self._changed.notify()
             if ignored:
@@ -31,7 +33,8 @@ class Hints:
     def take(self) -> tuple[set[str], float]:
         """The paths, and the time of the first hint."""
         with self._changed:
-            taken = self._paths, self._first or time.time()
+            age = time.monotonic() - self._first if self._first else 0
+            taken = self._paths, time.time() - age
             self._paths = set()
             self._first = self._last = self._first_ignored = 0.0
             return taken
@@ -39,18 +42,24 @@ class Hints:
     def give_back(self, paths: set[str], since: float) -> None:
         with self._changed:
             self._paths |= paths
-            self._first, self._last = min(since, self._first or since), time.time()
+            self._last = time.monotonic()
+            first = self._last - (time.time() - since)
+            self._first = min(first, self._first or first)
             self._changed.notify()
 
-    def wait(self, at_most: float | None) -> bool:
-        """Return when the burst is over, or after `at_most` seconds. False once closed."""
-        limit = time.time() + at_most if at_most else None
+    def wait(self, at_most: Callable[[], float | None]) -> bool:
+        """Return when the burst is over, or after `at_most()` seconds. False once closed.
+
+        The limit is asked for again after each burst, even one that another thread took.
+        """
+        began = time.monotonic()
         with self._changed:
             while not self._closed:
+                limit = (seconds := at_most()) and began + seconds
                 due = min(filter(None, (self._due(), limit)), default=None)
-                if due and due <= time.time():
+                if due and due <= time.monotonic():
                     return True
-                self._changed.wait(due and due - time.time())
+                self._changed.wait(due and due - time.monotonic())
             return False
 
     def pause(self, seconds: float) -> None:

@@ -7,19 +7,21 @@ Git gets the same answers.
 
 import os
 import re
+from codecs import BOM_UTF8
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 
-from dulwich.ignore import IgnoreFilter, Pattern
+from dulwich.ignore import IgnoreFilter, Pattern, read_ignore_patterns
 
-from backtrail.timeline.disk import SCRATCH_PREFIX, Disk
+from backtrail.timeline.disk import SCRATCH, Disk
 from backtrail.timeline.git import Git
 from backtrail.timeline.paths import ancestors, name, parent
 
 # Never recorded: version control's own data, bytecode, editors' swap files and our scratch files.
 INVISIBLE = re.compile(
-    r"\.(git|hg|svn|jj|DS_Store)|__pycache__|\..*\.sw[a-px]|\.#.*|#.*#|4913|.*\.kate-swp"
-    rf"|.*___jb_(tmp|old)___|\.goutputstream-.*|{re.escape(SCRATCH_PREFIX)}\w{{8}}-\d+\.tmp",
+    r"\.(git|hg|svn|jj|DS_Store)|__pycache__|\..*\.sw[a-px]|\.#.*|#.*#|.*\.kate-swp"
+    rf"|.*___jb_(tmp|old)___|\.goutputstream-.*|{SCRATCH.pattern}",
     re.DOTALL,
 )
 # Ignored with no rule. A project's own rules, and what Git tracks, come first.
@@ -36,9 +38,11 @@ Rules = list[tuple[int, Pattern]]  # each with the length of its folder's prefix
 
 def _read_rules(file: Path | str) -> list[Pattern]:
     try:
-        return IgnoreFilter.from_path(file).patterns[::-1] if os.path.isfile(file) else []
+        data = Path(file).read_bytes() if os.path.isfile(file) else b""
     except OSError:
         return []
+    lines = read_ignore_patterns(BytesIO(data.removeprefix(BOM_UTF8)))
+    return IgnoreFilter(lines).patterns[::-1]
 
 
 class Ignores:

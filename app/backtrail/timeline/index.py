@@ -9,6 +9,8 @@ from backtrail.store.database import Database
 from backtrail.timeline import states
 from backtrail.timeline.walk import IGNORED_FOLDER
 
+_UNKEPT = "state > x'75'"  # as in the schema's index; "u" is the last of the states' letters
+
 
 class Entry(NamedTuple):
     state: State
@@ -27,7 +29,7 @@ class Index:
         return not self._database.one("SELECT 1 FROM files LIMIT 1")
 
     def sample(self, count: int) -> list[tuple[str, State]]:
-        sql = "SELECT path, state FROM files WHERE length(state) > 1"
+        sql = f"SELECT path, state FROM files WHERE length(state) > 1 AND NOT {_UNKEPT}"
         rows = self._database.rows(sql + " ORDER BY random() LIMIT ?", count)
         return [(os.fsdecode(path), states.decode(state)) for path, state in rows]
 
@@ -40,14 +42,14 @@ class Index:
         return {os.fsdecode(path): (state, stamp) for path, state, stamp in rows}
 
     def ignored_folders(self) -> list[str]:
-        """As the last full sweep found them."""
-        return self._database.get("ignored_folders", list[str]) or []
-
-    def note_ignored_folders(self) -> None:
-        sql = "SELECT path FROM files WHERE state = ? ORDER BY length(path) LIMIT 6"
+        """The shortest paths first."""
+        sql = f"SELECT path FROM files WHERE {_UNKEPT} AND state = ? ORDER BY length(path), path"
         rows = self._database.rows(sql, states.encode(IGNORED_FOLDER))
-        if (folders := [os.fsdecode(path) for (path,) in rows]) != self.ignored_folders():
-            self._database.put("ignored_folders", folders)
+        return [os.fsdecode(path) for (path,) in rows]
+
+    def doubt_unkept(self) -> None:
+        """Have the next sweep try again to keep the files that are not kept."""
+        self._database.run(f"UPDATE files SET stamp = NULL WHERE {_UNKEPT}")
 
     def update(self, entries: Mapping[str, Entry]) -> None:
         present, absent = [], []

@@ -67,6 +67,10 @@ class Planner:
             self._planned[path] = None
             self._moved_from[change.path] = path
             return
+        if now is None and there is None:
+            clash = Clash(1, self._describe(None, path), self._describe(change.after, change.path))
+            if not self._settle(Conflict(change.path, "it was deleted since", (clash,))):
+                return
         self._apply(change.path, change)
         if self._state(change.path) != there or there == change.after:  # else it was not moved
             self._apply(path, source)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from backtrail.protocol.steps import Change, File, Folder, Step, Unkept
-from backtrail.store.contents import Contents
+from backtrail.store.contents import Contents, MissingContent
 from backtrail.store.database import Database
 from backtrail.timeline.git import Bookmark, Git
 from backtrail.timeline.index import Index
@@ -27,7 +27,7 @@ class Recorder:
     ) -> None:
         self._database, self._scanner, self._index = database, scanner, index
         self._steps, self._git = steps, git
-        self._read = Contents(database).get
+        self._contents = Contents(database)
 
     def record_human(self, found: Findings, since: float | None) -> None:
         """`since` is when the changes began, or None if Backtrail was closed."""
@@ -72,6 +72,13 @@ class Recorder:
         if (bookmark := self._git.bookmark()) != self._bookmark():
             self._database.put("git", bookmark)
 
+    def _read(self, content: str, path: str) -> bytes:
+        """For titles and renames only, so a damaged content must not stop the recording."""
+        try:
+            return self._contents.get(content, path)
+        except MissingContent:
+            return b""
+
     def _bookmark(self) -> Bookmark:
         return self._database.get("git", Bookmark) or Bookmark()
 
@@ -92,6 +99,8 @@ class Recorder:
                 moves = []
             elif since is None or git_title(moves):
                 commits = git.commits(old, new)
+        else:  # checkouts that end where they began changed nothing
+            moves = [move for move in moves if not move.message.startswith("checkout")]
         title = git_title(moves)
         stash_growth = git.bookmark().stash_log - bookmark.stash_log
         if stash_growth and git.stashed_at() >= start and not commits:

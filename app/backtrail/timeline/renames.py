@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from backtrail.timeline.paths import name
 
 _ALIKE = 0.6
 _MOST_COMPARISONS = 400  # beyond this, only identical contents are paired
+_LARGEST_COMPARED = 1_000_000  # bytes
 _EMPTY = name_of(b"")
 
 
@@ -34,8 +36,10 @@ def with_renames(changes: Sequence[Change], read: Callable[[str, str], bytes]) -
         pair(lambda path, file: (name(path), file.content))
         pair(lambda _, file: file.content if alone or file.content != _EMPTY else None)
     if 0 < len(gone) * len(new) <= _MOST_COMPARISONS:
-        data = {path: read(file.content, path) for path, file in (gone | new).items()}
-        scores = [(similarity(data[a], data[b]), a, b) for a in gone for b in new if data[a]]
+        contents = ((path, read(file.content, path)) for path, file in (gone | new).items())
+        data = {path: held for path, held in contents if 0 < len(held) <= _LARGEST_COMPARED}
+        pairs = product(gone.keys() & data.keys(), new.keys() & data.keys())
+        scores = [(similarity(data[a], data[b]), a, b) for a, b in pairs]
         for score, old, path in sorted(scores, reverse=True):
             if score >= _ALIKE and path not in sources and old not in sources.values():
                 sources[path] = old

@@ -53,10 +53,13 @@ class Scanner:
         if not self._disk.is_folder(""):  # unmounted or moved: that is not every file deleted
             raise BacktrailError(f"{self._disk.root} is gone.", "Open it where it is now.")
         found = self._compare(paths)
-        self._rules_changed |= any(name(change.path) in RULE_FILES for change in found.changes)
         if self._rules_changed and not self.adopting:
-            self.ignores, self._rules_changed = self._read_rules(), False
+            self.ignores = self._read_rules()
+            # What was lost from a folder just before it became ignored can still be brought back.
+            last = [c for c in found.changes if c.before and not self.ignores.covers(c.path)]
             found = self._compare(paths | {""})
+            found.changes = sorted(set(found.changes + last), key=lambda change: change.path)
+            self._rules_changed = False
         self._keeper.flush()
         return found
 
@@ -112,7 +115,7 @@ class Scanner:
         for top in outermost(tops):
             self._sweep(top, paths, found)
         if self.adopting:
-            self.looked_at |= paths
+            self.looked_at.update(paths, found.entries)
         found.changes.sort(key=lambda change: change.path)
         return found
 
@@ -135,11 +138,14 @@ class Scanner:
         def note(path: str, before: State, entry: Entry) -> None:
             found.entries[path] = entry
             self.secrets.notice(path)
+            # A closed folder that opens, moves or goes changes what is to be watched, too.
+            is_rule = name(path) in RULE_FILES
+            self._rules_changed |= before != entry.state and (is_rule or before in _CLOSED)
             if (before in _CLOSED or entry.state in _CLOSED) and self._disk.is_folder(path):
                 flipped.add(path)
                 if before is None or before == Folder() or before in _CLOSED:
                     return
-            adopted = before is None and self.adopting
+            adopted = before is None and self.adopting and path not in self.looked_at
             if before != entry.state and not adopted and flipped.isdisjoint(ancestors(path)):
                 found.changes.append(Change(path, before, entry.state))
 
@@ -156,7 +162,9 @@ class Scanner:
                     self.secrets.notice(path)
                     continue
                 before, entry = states.decode(stored), self.capture(path, info, crowded)
-                if entry != (before, stamp):
+                if isinstance(before, Unkept) and before == unkept(before.why, info):
+                    found.entries[path] = entry  # the same file, which may now be kept
+                elif entry != (before, stamp):
                     note(path, before, entry)
         for path, (stored, _) in known.items():
             note(path, states.decode(stored), Entry(None))

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from backtrail.edits import hunks, revert_hunks
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.plans import Plan, Undo
-from backtrail.protocol.steps import Change, File, Hunk, Kind, Step
+from backtrail.protocol.plans import Plan, Stale, Undo
+from backtrail.protocol.steps import Hunk, Kind, Step
 from backtrail.protocol.value import counted
-from backtrail.timeline.changes import inverse, net, shown
+from backtrail.timeline.changes import inverse, net
 from backtrail.timeline.git import Git
+from backtrail.timeline.picks import divide
 from backtrail.timeline.planner import Planner
 from backtrail.timeline.steps import Steps
 
@@ -18,7 +18,7 @@ _REDOABLE = "kind IN ('undo', 'restore', 'rewind')"
 
 
 class TakingBack:
-    def __init__(self, steps: Steps, git: Git, ignored_folders: Sequence[str]) -> None:
+    def __init__(self, steps: Steps, git: Git, ignored_folders: Callable[[], list[str]]) -> None:
         self._steps, self._git, self._ignored_folders = steps, git, ignored_folders
 
     def undo(self, planner: Planner, request: Undo) -> Plan:
@@ -55,20 +55,23 @@ class TakingBack:
             raise BacktrailError("The folder is already as it was after that step.")
         # A pruned change to an ignored file costs only that file, and is named below.
         lost = {path for step in later if step.pruned and step.quiet for path in step.paths}
-        _check_kept([step for step in later if not step.quiet])
+        check_kept([step for step in later if not step.quiet])
         changes = net(change for step in later for change in step.changes)
         planner.apply(inverse([change for change in changes if change.path not in lost]))
         planner.uncovered |= dict.fromkeys(lost, "its old content was pruned")
         plan = self._plan(planner, "restore", f"Restore to {title}", later)
         touched = set(plan.step.paths)
+        # An undone step counts too, since a file of it may have been left out of its undo.
         own = {
             path
-            for step in later
-            if step.author == "human" and step.kind in ("edit", "git") and not step.undone
+            for step in (*later, *self._steps.among(set(plan.step.takes_back)))
+            if step.author == "human" and step.kind in ("edit", "git")
             for path in touched.intersection(step.paths)
         }
+        if not own:
+            return plan
         question = f"This takes back your own changes to {_listed(sorted(own))}."
-        return replace(plan, confirm=(*plan.confirm, question)) if own else plan
+        return replace(plan, confirm=(*plan.confirm, question))
 
     def rewind(self, planner: Planner, back: Sequence[int], forth: Sequence[int], to: str) -> Plan:
         """Leave one branch's steps, and put another's in effect again."""
@@ -79,6 +82,12 @@ class TakingBack:
         self._move(planner, leaving, joining)
         return self._plan(planner, "rewind", f"Rewind to {to}", leaving, joining)
 
+    def check_current(self, draft: Step) -> None:
+        """Refuse a plan whose steps were taken back, or brought back, since it was made."""
+        for step in self._steps.among({*draft.takes_back, *draft.brings_back}):
+            if step.undone == (step.id in draft.takes_back):
+                raise Stale(f"Step {step.id}")
+
     def _newest(self, condition: str) -> list[Step]:
         return self._steps.where(f"{condition} AND NOT undone", newest=1)
 
@@ -87,12 +96,13 @@ class TakingBack:
         return {taken for undo in undos for taken in undo.takes_back}
 
     def _move(self, planner: Planner, back: Sequence[Step], forth: Sequence[Step]) -> None:
-        _check_kept([*back, *forth])
+        check_kept([*back, *forth])
         moved = {step.id for step in (*back, *forth)}
         for step in reversed(back):
             planner.apply(inverse(step.changes), self._follower(step, moved))
         for step in forth:
-            planner.apply(step.changes, self._follower(step, moved, forward=True))
+            certain = [replace(change, uncertain=False) for change in step.changes]
+            planner.apply(certain, self._follower(step, moved, forward=True))
 
     def _follower(self, step: Step, moved: set[int], forward: bool = False) -> Callable[[str], str]:
         """Gives the name that a file of `step` has since been given."""
@@ -120,9 +130,9 @@ class TakingBack:
     def _undo_part(self, planner: Planner, steps: Sequence[Step], picks: Sequence[Hunk]) -> Plan:
         if len(steps) > 1:
             raise BacktrailError("Files and hunks are undone one step at a time.", "Name one step.")
-        _check_kept(steps)
+        check_kept(steps)
         step = steps[0]
-        picked, rest = _divide(step, picks, planner)
+        picked, rest = divide(step, picks, planner)
         follow = self._follower(step, set())
         planner.apply(inverse(picked), follow)
         title = next((part.title for part in step.parts if set(part.hunks) == set(picks)), None)
@@ -164,7 +174,7 @@ class TakingBack:
                 " so the change may be yours."
             )
         if commands := list(dict.fromkeys(f"`{s.command}`" for s in back if s.command)):
-            folders = f" ({_listed(self._ignored_folders)})" if self._ignored_folders else ""
+            folders = f" ({_listed(names)})" if (names := self._ignored_folders()) else ""
             notes.append(
                 f"Not covered: whatever {_listed(commands)} did outside the project, to Git,"
                 f" or in ignored folders{folders}."
@@ -184,36 +194,7 @@ class TakingBack:
         return []
 
 
-def _divide(
-    step: Step, picks: Sequence[Hunk], planner: Planner
-) -> tuple[list[Change], list[Change]]:
-    """A step's changes as the picked ones and the rest."""
-    by_path = {change.path: change for change in step.changes}
-    files = {file.path: file for file in shown(step.changes)}
-    picked: dict[str, Change] = {}
-    for path in dict.fromkeys(pick.path for pick in picks):
-        numbers = {pick.number for pick in picks if pick.path == path}
-        file = files.get(path) or next((f for f in files.values() if f.old_path == path), None)
-        if file is None:
-            raise BacktrailError(f"Step {step.id} did not change {path}.")
-        if None not in numbers and isinstance(file.before, File) and isinstance(file.after, File):
-            old, new = (planner.read(side.content, path) for side in (file.before, file.after))
-            _check_numbers(path, numbers, len(hunks(old, new)))
-            partly = planner.add(revert_hunks(old, new, set(filter(None, numbers))))
-            picked[file.path] = Change(file.path, File(partly, file.after.mode), file.after)
-        else:
-            _check_numbers(path, numbers - {None}, 1)
-            picked |= {side: by_path[side] for side in (file.old_path, file.path)}
-    rest = [c for c in step.changes if picked.get(c.path) != c]
-    return list(picked.values()), rest
-
-
-def _check_numbers(path: str, numbers: set[int | None], count: int) -> None:
-    if not numbers <= set(range(1, count + 1)):
-        raise BacktrailError(f"That step has {counted(count, 'hunk')} in {path}.")
-
-
-def _check_kept(steps: Sequence[Step]) -> None:
+def check_kept(steps: Sequence[Step]) -> None:
     if pruned := [step for step in steps if step.pruned]:
         raise BacktrailError(
             f"{_named(pruned)} pruned to keep the history within its limit.", "Nothing was changed."

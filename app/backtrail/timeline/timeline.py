@@ -1,7 +1,6 @@
 """One folder's timeline, and the one way to change its files: make a plan, then commit it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Event
 from backtrail.protocol.plans import Choices, Plan, Redo, Replay, Restore, Undo
-from backtrail.protocol.steps import Change, File, State, Step
+from backtrail.protocol.steps import Change, File, Folder, State, Step
 from backtrail.settings.config import Limits
 from backtrail.store.contents import Contents
 from backtrail.store.database import Database
@@ -19,7 +18,7 @@ from backtrail.timeline.planner import Planner
 from backtrail.timeline.recorder import Also
 from backtrail.timeline.review import Review
 from backtrail.timeline.scanner import NO_ROOM
-from backtrail.timeline.taking_back import TakingBack
+from backtrail.timeline.taking_back import TakingBack, check_kept
 from backtrail.timeline.titles import title_of
 from backtrail.timeline.tracker import Tracker
 
@@ -39,9 +38,10 @@ class Timeline:
     def look(self, path: str) -> State:
         """What is at `path` now. If the person has changed it, that is recorded first."""
         with self.tracker.exclusive():
-            if not self.tracker.disk.is_folder(path):
+            state = self.tracker.scanner.present(path)
+            if state not in (Folder(), self.tracker.index.state(path)):
                 self.tracker.record([path])
-            return self.tracker.scanner.present(path)
+            return state
 
     def apply(
         self,
@@ -50,7 +50,8 @@ class Timeline:
         choices: Choices = Choices(),
     ) -> Plan:
         """Merge a draft's changes with the files as they are. It gets a title if it has none."""
-        with self._planning(choices) as planner:
+        with self.tracker.exclusive():
+            planner = self._planner(choices)
             planner.contents |= contents
             planner.apply(draft.changes)
             plan = planner.plan(draft)
@@ -58,8 +59,8 @@ class Timeline:
             return replace(plan, step=replace(plan.step, title=title))
 
     def plan(self, request: Undo | Redo | Restore | Replay, choices: Choices = Choices()) -> Plan:
-        self._catch_up()
-        with self._planning(choices) as planner:
+        with self.tracker.caught_up():
+            planner = self._planner(choices)
             match request:
                 case Undo():
                     return self._taking_back().undo(planner, request)
@@ -73,15 +74,13 @@ class Timeline:
     def plan_rewind(
         self, back: Sequence[int], forth: Sequence[int], to: str, choices: Choices = Choices()
     ) -> Plan:
-        self._catch_up()
-        with self._planning(choices) as planner:
-            return self._taking_back().rewind(planner, back, forth, to)
+        with self.tracker.caught_up():
+            return self._taking_back().rewind(self._planner(choices), back, forth, to)
 
     def commit(self, plan: Plan, also: Also = lambda _: None) -> Step:
         """Raises Conflicted or Stale, having written nothing, if the plan does not fit."""
-        with self.tracker.exclusive():
-            self._check_no_command()
-            self.tracker.record(change.path for change in plan.step.changes)
+        with self.tracker.caught_up([change.path for change in plan.step.changes]):
+            self._taking_back().check_current(plan.step)
             return self.tracker.committer.commit(plan, also)
 
     def keep(self, changes: Sequence[Change], contents: Mapping[str, bytes]) -> None:
@@ -98,6 +97,7 @@ class Timeline:
         steps = self.steps.among(ids) if ids else self.steps.where("size AND NOT quiet")
         if not steps:
             raise BacktrailError("There is no step to export.")
+        check_kept(steps)
         return exchange.export(steps, file, self.contents, self.secrets)
 
     def commit_to_git(self, ids: Sequence[int], message: str) -> tuple[str, list[str]]:
@@ -106,20 +106,9 @@ class Timeline:
         committing = GitCommit(self.tracker.git, str(self.root), self.contents, ignores)
         return committing.commit(self.steps.among(ids), message)
 
-    @contextmanager
-    def _planning(self, choices: Choices) -> Iterator[Planner]:
+    def _planner(self, choices: Choices) -> Planner:
         tracker = self.tracker
-        with tracker.exclusive():
-            yield Planner(tracker.scanner.present, tracker.writer.inside, self.contents, choices)
+        return Planner(tracker.scanner.present, tracker.writer.inside, self.contents, choices)
 
     def _taking_back(self) -> TakingBack:
-        return TakingBack(self.steps, self.tracker.git, self.tracker.index.ignored_folders())
-
-    def _catch_up(self) -> None:
-        self._check_no_command()
-        if not self.tracker.catch_up():
-            raise BacktrailError("Git is still changing files.", "Try again when it has finished.")
-
-    def _check_no_command(self) -> None:
-        if self.tracker.command_began is not None:
-            raise BacktrailError("A command is still running.", "Wait for it, or stop it.")
+        return TakingBack(self.steps, self.tracker.git, self.tracker.index.ignored_folders)

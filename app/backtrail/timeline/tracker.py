@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +28,8 @@ from backtrail.timeline.steps import Steps
 from backtrail.timeline.watcher import EVERYWHERE, Watcher
 from backtrail.timeline.writer import Writer
 
-_RETRY_SECONDS = 3
+GIT_PATIENCE_SECONDS = 4
+_RETRY_SECONDS, _POLL_SECONDS = 3, 0.1
 
 
 class Tracker:
@@ -37,7 +38,7 @@ class Tracker:
     def __init__(
         self, root: Path, database: Database, limits: Limits, emit: Callable[[Event], None]
     ) -> None:
-        self._database, self._emit = database, emit
+        self._database, self._limits, self._emit = database, limits, emit
         self.disk, self.git = Disk(root), Git(root)
         self.steps, self.index = Steps(database, emit), Index(database)
         self.keeper = Keeper(database, self.steps, limits, emit)
@@ -45,7 +46,7 @@ class Tracker:
         self.writer = Writer(self.disk, Contents(database).get)
         self._recorder = Recorder(database, self.scanner, self.index, self.steps, self.git)
         self.committer = Committer(
-            database, self.scanner, self.index, self.keeper, self._recorder, self.writer
+            database, self.scanner, self.index, self.keeper, self._recorder, self.writer, emit
         )
         self.indexed: Future[None] = Future()  # done once the whole folder is in the store
         self.command_began: float | None = None
@@ -82,26 +83,49 @@ class Tracker:
         with self._locked():
             yield
 
-    def record(self, paths: Iterable[str]) -> None:
-        """Record what changed on `paths` as the person's. Needs `exclusive`."""
-        if self.command_began is None:
+    @contextmanager
+    def caught_up(self, paths: Collection[str] = ()) -> Iterator[None]:
+        """`exclusive`, after `record`. Waits a little for Git, and refuses during a command."""
+        deadline = time.monotonic() + GIT_PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with self.exclusive():
+                if self.command_began is not None:
+                    raise BacktrailError("A command is still running.", "Wait for it, or stop it.")
+                if self.record(paths):
+                    yield
+                    return
+            time.sleep(_POLL_SECONDS)
+        raise BacktrailError("Git is still changing files.", "Try again when it has finished.")
+
+    def record(self, paths: Collection[str] = ()) -> bool:
+        """Record every change of the person's so far, and doubt `paths` even without a hint.
+
+        Never those paths alone: that would cut a rename or a checkout in two.
+        Needs `exclusive`. False if Git is still at work.
+        """
+        if self.command_began is not None:
+            return True
+        if self.scanner.adopting:  # the hints must wait for an index to compare with
             self._recorder.record_human(self.scanner.find(paths), time.time())
+            return True
+        if self._watcher:
+            self._watcher.drain()
+        for path in paths:
+            self._hints.add(path)
+        return self._record_hinted()
 
     def catch_up(self) -> bool:
-        """Record every change of the person's so far. False if Git is still at work."""
-        if self._watcher and self._is_indexed():
-            self._watcher.drain()
+        """`record`, for a caller that does not hold `exclusive`."""
         with self.exclusive():
-            return self._record_hinted()
+            return self.record()
 
     def begin_command(self) -> bool:
         """From now on, changes are the command's. False if Git is still at work."""
         self.indexed.result()
-        if not self.catch_up():
-            return False
         with self.exclusive():
-            self.command_began = time.monotonic()
-        return True
+            if ready := self.record(() if self._watcher else [EVERYWHERE]):
+                self.command_began = time.monotonic()
+        return ready
 
     def end_command(self, draft: Step, also: Also) -> Step:
         seconds = time.monotonic() - (self.command_began or 0)
@@ -133,19 +157,17 @@ class Tracker:
         except BaseException:
             self._hints.give_back(paths, since)
             raise
-        if self._watcher and self._watcher.ignores is not self.scanner.ignores:
+        if self._watcher and not self._watcher.serves(self.scanner.ignores):
             self._watch()
 
     def _record_hinted(self) -> bool:
-        if self.command_began is not None or self.scanner.adopting:
-            return True
         if self.git.is_working():
             return False
         with self._hinted() as (paths, since):
             found = self.scanner.find(paths)
             if found.changes:
                 self.git.refresh()
-                if self.git.is_working(suspect=True):
+                if self.git.is_working(since):
                     self._hints.give_back(paths, since)
                     return False
             self._recorder.record_human(found, since)
@@ -156,7 +178,9 @@ class Tracker:
             self._open(watch)
         except BaseException as error:
             if not self._hints.closed:
-                self._emit(Trouble(f"This folder cannot be recorded. {error}"))
+                self._emit(
+                    Trouble(f"This folder cannot be recorded. {error}", "Then open it again.")
+                )
             self.indexed.set_exception(error)
             return
         finally:
@@ -171,6 +195,9 @@ class Tracker:
         with self._locked():
             self.keeper.tidy(crashed=bool(self._database.get("open", bool)))
             self._database.put("open", True)
+            if self._database.get("limits", Limits) != self._limits:
+                self.index.doubt_unkept()
+                self._database.put("limits", self._limits)
             seen_before = not self.scanner.adopting or not self.index.is_empty()
         if self.scanner.adopting:
             self._usable.set()
@@ -186,19 +213,22 @@ class Tracker:
             self.scanner.adopting = False
             if seen_before:
                 self._recorder.record_human(self.scanner.find([EVERYWHERE]), since=None)
-            self._recorder.mark_git()
-            self.index.note_ignored_folders()
+                self._recorder.mark_git()
 
     def _follow(self) -> None:
         told, took = "", 0.0
-        # Without watches, sweep as often as a tenth of one core allows.
-        while self._hints.wait(max(0.8, 10 * took) if self._is_blind() else None):
+
+        def between_sweeps() -> float | None:
+            """Without watches, sweep as often as a tenth of one core allows."""
+            return max(0.8, 10 * took) if self._is_blind() else None
+
+        while self._hints.wait(between_sweeps):
             if self._is_blind():
                 self._hints.add(EVERYWHERE)
             began = time.monotonic()
             try:
                 with self._locked():
-                    done = self._record_hinted() and self.command_began is None
+                    done = self.command_began is None and self._record_hinted()
             except Exception as error:  # recording must outlive any one failure
                 if str(error) != told:
                     self._emit(Trouble(f"Your changes are not being recorded. {error}"))
@@ -207,7 +237,7 @@ class Tracker:
                 continue
             told, took = "", time.monotonic() - began
             if not done:
-                self._hints.pause(0.1)
+                self._hints.pause(_POLL_SECONDS)
 
     def _watch(self) -> None:
         """Start watching by the present rules; an earlier watcher stops only afterwards."""

@@ -1,19 +1,17 @@
 """Listing what the timeline covers, without reading any file."""
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from backtrail.protocol.steps import Unkept
-from backtrail.timeline.disk import OUR_SCRATCH, SCRATCH_PREFIX, Disk
+from backtrail.timeline.disk import Disk, drop_if_left_over
 from backtrail.timeline.ignores import Ignores
 
 IGNORED_FOLDER = Unkept("it is an ignored folder")
 UNREADABLE_FOLDER = Unkept("the folder cannot be read")
-_LEFTOVER = re.compile(rf"(?!{re.escape(OUR_SCRATCH)}){re.escape(SCRATCH_PREFIX)}")
 
 
 class Listing(NamedTuple):
@@ -37,9 +35,7 @@ def walk(disk: Disk, ignores: Ignores, top: str = "") -> Iterator[Listing]:
                 for entry in entries:
                     path = prefix + entry.name
                     if ignores.invisible(path):
-                        if _LEFTOVER.match(entry.name):
-                            with suppress(OSError):
-                                os.unlink(entry.path)
+                        drop_if_left_over(entry.path)
                     elif entry.is_dir(follow_symlinks=False):
                         folders.append(path)
                     else:

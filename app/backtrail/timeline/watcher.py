@@ -27,7 +27,8 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 class Watcher(events.FileSystemEventHandler):
     def __init__(self, disk: Disk, ignores: Ignores, hint: Callable[[str], None]) -> None:
         self._disk, self._hint = disk, hint
-        self.ignores = ignores
+        self._ignores = ignores
+        self._deaf = False  # the watches are on a folder that is no longer the project
         self.blind = False  # some folder has no watch, so only sweeps will do
         self._prefix_length = len(disk.full(""))
         self._cookies: dict[str, threading.Event] = {}
@@ -47,6 +48,10 @@ class Watcher(events.FileSystemEventHandler):
 
         return Observer()
 
+    def serves(self, ignores: Ignores) -> bool:
+        """Whether it still watches what those rules cover."""
+        return ignores is self._ignores and not self._deaf
+
     def stop(self) -> None:
         if self._observer.is_alive():
             self._observer.stop()
@@ -63,7 +68,7 @@ class Watcher(events.FileSystemEventHandler):
             with suppress(OSError):
                 os.close(os.open(self._disk.full(cookie), os.O_CREAT | os.O_EXCL))
                 try:
-                    arrived.wait(_COOKIE_SECONDS)
+                    self._deaf |= not arrived.wait(_COOKIE_SECONDS)
                 finally:
                     os.unlink(self._disk.full(cookie))
         del self._cookies[cookie]
@@ -76,10 +81,11 @@ class Watcher(events.FileSystemEventHandler):
             return
         for full in filter(None, (event.src_path, event.dest_path)):
             path = self._relative(os.fsdecode(full))
+            self._deaf |= not path and isinstance(event, events.DirDeletedEvent)
             if name(path).startswith(OUR_SCRATCH):
                 if arrived := self._cookies.get(path):
                     arrived.set()
-            elif self.ignores.covers(path):
+            elif self._ignores.covers(path):
                 self._hint(path)
 
     def _relative(self, full: str) -> str:
@@ -87,7 +93,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def _wants_folder(self, full: str) -> bool:
         path = self._relative(full)
-        return not (self.ignores.invisible(path) or self.ignores.skipped(path))
+        return not (self._ignores.invisible(path) or self._ignores.skipped(path))
 
     def _go_blind(self) -> None:
         self.blind = True

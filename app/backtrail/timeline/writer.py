@@ -8,7 +8,7 @@ from contextlib import suppress
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Stale
 from backtrail.protocol.steps import Change, File, Folder, Link, State
-from backtrail.timeline.disk import Disk, scratch_name
+from backtrail.timeline.disk import Disk, drop_if_left_over, scratch_name
 from backtrail.timeline.paths import ancestors, name, parent
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
@@ -48,11 +48,14 @@ class Writer:
                 with suppress(OSError):
                     os.unlink(scratch)
 
-    def is_complete(self, changes: Sequence[Change]) -> bool:
-        return all(self._disk.state(change.path) == change.after for change in changes)
-
     def roll_back(self, changes: Sequence[Change]) -> None:
         """Put back what a broken-off `write` did. A path in any other state is the person's."""
+        # A sweep does this too, but never enters an ignored folder.
+        for folder in {"", *(folder for c in changes for folder in ancestors(c.path))}:
+            if self._disk.state(folder) == Folder():
+                with suppress(OSError):
+                    for entry in os.listdir(self._disk.full(folder)):
+                        drop_if_left_over(self._disk.full(os.path.join(folder, entry)))
         back: dict[str, Change] = {}
         for change in reversed(changes):
             now = self._disk.state(change.path)
