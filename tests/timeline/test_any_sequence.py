@@ -54,6 +54,8 @@ class Machine(RuleBasedStateMachine):
         self.wait(self.bench.start(text))
         self.states = {0: self.bench.snapshot()}  # the folder after each step
         self.unrecorded = False
+        # A line that I or a command removed may go again, when I ask to have that step back.
+        self.written, self.once_removed = set(), set()
 
     def steps(self):
         return self.wait(self.bench.steps(commands=True))
@@ -73,6 +75,7 @@ class Machine(RuleBasedStateMachine):
         lines[at : at + replaces] = [f"mine {next(self.serial)}\n"]
         with suppress(OSError):  # a folder or a file is in the way
             self.bench.write(path, "".join(lines))
+        self.written |= self.my_lines()
         self.unrecorded = True
         if pauses:
             self.catch_up()
@@ -130,6 +133,7 @@ class Machine(RuleBasedStateMachine):
     def carry_out(self, request, force=False):
         """Settles conflicts for mine, unless `force`. Returns whether there was anything to do."""
         project, before, mine = self.bench.project, self.bench.snapshot(), self.my_lines()
+        self.once_removed |= self.written - mine
         try:
             plan = self.wait(project.plan(request))
             choices = Choices()
@@ -143,26 +147,16 @@ class Machine(RuleBasedStateMachine):
         except BacktrailError:
             return False
         assert self.bench.snapshot() == before
-        steps = {step.id: step for step in self.steps()}
+        named = self.wait(project.history.steps(getattr(request, "steps", ())))
         step = self.wait(project.commit(plan, confirmed=True))
-        if not (force or plan.confirm or self.is_asked_for(request, step, steps)):
-            assert self.my_lines() >= mine
+        if not (force or plan.confirm or any(each.author == "human" for each in named)):
+            assert self.my_lines() >= mine - self.once_removed
         if step.changes:  # every undo can be undone
             undo = self.wait(project.plan(Undo((step.id,))))
             assert not undo.conflicts
             flipped = {(c.path, c.after, c.before) for c in undo.step.changes}
             assert flipped == {(c.path, c.before, c.after) for c in step.changes}
         return True
-
-    def is_asked_for(self, request, step, steps):
-        """Whether I named a step of my own, or asked for a removal to be made again."""
-        match request:
-            case Undo(named):
-                return any(steps[number].author == "human" for number in named)
-            case Rewind():
-                return any(steps[number].author == "command" for number in step.brings_back)
-            case _:
-                return request == Redo()
 
     def restore(self, point):
         if not self.carry_out(Restore(point)):

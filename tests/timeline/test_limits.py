@@ -1,5 +1,6 @@
 """What is not kept is named, and never destroyed."""
 
+import os
 import random
 
 import pytest
@@ -93,3 +94,15 @@ async def test_old_versions_of_ignored_files_are_pruned_before_any_listed_step(b
 
     assert bench.read("a") == "1\n"
     assert plan.notes == ("Not covered: run.log, as its old content was pruned.",)
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read anything")
+async def test_what_cannot_be_read_is_not_taken_for_deleted(bench):
+    await bench.start({"a": "a", "d/b": "b"})
+
+    step = await bench.person_runs("chmod 0 a d")
+    plan = await bench.project.plan(Undo((step.id,)))
+    await bench.person_runs("chmod 700 a d")
+
+    assert (step.paths, plan.notes) == (["a"], ("Not covered: a, as it cannot be read.",))
+    assert (await bench.person_runs("echo >> d/b")).paths == ["d/b"]
