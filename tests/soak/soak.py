@@ -100,7 +100,8 @@ async def work_under(fault, place, scratch, rng, rounds):
         await bench.open()
         done = 0
         while done < rounds or not ledger.applies or (fault.refuses and not ledger.refusals):
-            assert (done := done + 1) < rounds + 100, "the fault stopped everything, or nothing"
+            done += 1
+            assert done < rounds + 100, "the fault stopped everything, or nothing"
             await person.change_generation()
             assert is_whole(bench.root)
         if fault.noticed:

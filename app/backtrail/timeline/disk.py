@@ -21,6 +21,7 @@ for _flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"):
     _READ |= getattr(os, _flag, 0)
 _STAMP, _WORD = struct.Struct("<qQQQI"), 2**64 - 1
 
+UNREADABLE = "it cannot be read"
 SCRATCH = re.compile(r"\.backtrail-\w{8}-\d+\.tmp")
 OUR_SCRATCH = f".backtrail-{secrets.token_hex(4)}-"
 _serial = count()
@@ -100,7 +101,7 @@ class Disk:
         except (FileNotFoundError, NotADirectoryError):
             return None, None, None
         except OSError:
-            return unkept("it cannot be read", info), None, None
+            return unkept(UNREADABLE, info), None, None
         if stat.S_ISDIR(info.st_mode):
             return Folder(), None, None
         return Unkept("it is not an ordinary file"), None, None

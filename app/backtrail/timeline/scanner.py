@@ -9,7 +9,7 @@ from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.steps import Change, File, Folder, State, Unkept
 from backtrail.settings.config import MB, Limits
 from backtrail.timeline import states
-from backtrail.timeline.disk import Disk, stamp_of, unkept
+from backtrail.timeline.disk import UNREADABLE, Disk, stamp_of, unkept
 from backtrail.timeline.ignores import RULE_FILES, Ignores
 from backtrail.timeline.index import Entry, Index
 from backtrail.timeline.keeper import Keeper
@@ -162,8 +162,8 @@ class Scanner:
                     self.secrets.notice(path)
                     continue
                 before, entry = states.decode(stored), self.capture(path, info, crowded)
-                if isinstance(before, Unkept) and before == unkept(before.why, info):
-                    found.entries[path] = entry  # the same file, which may now be kept
+                if _was_over_a_limit(before, info):
+                    found.entries[path] = entry
                 elif entry != (before, stamp):
                     note(path, before, entry)
         for path, (stored, _) in known.items():
@@ -184,6 +184,13 @@ def is_crowded(listing: Listing) -> bool:
     return len(files) > _CROWD or (
         len(files) > 10 and sum(info.st_size for _, info in files) > _CROWD_BYTES
     )
+
+
+def _was_over_a_limit(before: State, info: os.stat_result) -> bool:
+    """Whether this very file was refused. Keeping it now, under a higher limit, is no change."""
+    if not isinstance(before, Unkept) or before.why == UNREADABLE:
+        return False
+    return before == unkept(before.why, info)
 
 
 def _is_unkept(stored: bytes | None) -> bool:
