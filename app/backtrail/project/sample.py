@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.errors import BacktrailError, NoModel
 from backtrail.protocol.messages import Notice, Prompt, Reply, ToolCall, ToolResult
 from backtrail.protocol.models import ModelChoice, TextDelta
 from backtrail.protocol.value import Value
@@ -60,6 +60,8 @@ class RecordedModel:
         self._scenes = msgspec.json.decode(text.replace("$PYTHON", python), type=dict[str, _Scene])
 
     async def reply(self, model: str, prompt: Prompt, show: Callable[[TextDelta], None]) -> Reply:
+        if not prompt.tools:
+            raise NoModel("The recording has no reply for that.", "Choose a real model.")
         name = self._next(prompt)
         scene = self._scenes[name]
         for word in re.findall(r"\s*\S+", scene.text):
@@ -77,7 +79,7 @@ class RecordedModel:
     def _next(self, prompt: Prompt) -> str:
         replies = [message for message in prompt.messages if isinstance(message, Reply)]
         if not replies:
-            return "start" if prompt.tools else "off script"
+            return "start"
         since = list(takewhile(lambda m: not isinstance(m, Reply), reversed(prompt.messages)))
         last = self._scenes.get(replies[-1].native)
         if last and all(isinstance(m, Notice | ToolResult) for m in since):

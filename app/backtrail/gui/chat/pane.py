@@ -1,0 +1,288 @@
+"""The chat pane: turns what the person does into the project's commands."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget
+
+from backtrail.chat.tree import Chat
+from backtrail.gui.actions import action, add_item
+from backtrail.gui.chat.composer import Composer
+from backtrail.gui.chat.model_picker import ModelPicker
+from backtrail.gui.chat.model_setup import ModelSetup
+from backtrail.gui.chat.transcript import WIDEST, Transcript
+from backtrail.gui.tasks import Tasks
+from backtrail.gui.widgets import (
+    STRETCH,
+    Button,
+    Dropdown,
+    centred,
+    column,
+    empty_state,
+    label,
+    strip,
+)
+from backtrail.project import Project, Terms, sample
+from backtrail.protocol import events
+from backtrail.protocol.errors import ModelError, NoModel
+from backtrail.protocol.messages import (
+    Approval,
+    ChatTitle,
+    Done,
+    Fork,
+    Message,
+    Outcome,
+    Paused,
+    Reply,
+    Said,
+)
+from backtrail.protocol.models import ModelChoice, Retrying
+from backtrail.protocol.plans import Choose, Plan, Rewind
+from backtrail.settings.paths import prompt_text
+
+
+class ChatPane(QFrame):
+    changed = Signal()  # the branch on screen
+    proposed = Signal(object)  # a Request whose plan the person has to see
+
+    def __init__(self, project: Project, tasks: Tasks) -> None:
+        super().__init__()
+        self.setMinimumWidth(340)
+        self._project, self._tasks = project, tasks
+        self.chat: Chat | None = None
+        self._titles: list[ChatTitle] = []
+        self._work: asyncio.Task[object] | None = None
+        self._activity = ""
+        self.setProperty("role", "page")
+        self.model = ModelPicker(project, tasks)
+        self.transcript, self.composer = Transcript(project.history, tasks), Composer()
+        self.setup = ModelSetup(tasks)
+        advice = "The model reads, edits and, once you approve, runs your code."
+        if project.is_sample:
+            advice = "Press Enter. The replies are recorded; the edits, tests and undo are real."
+        self._empty = empty_state("model", "Say what you want", advice)
+        self._pages = QStackedWidget()
+        for page in (self._empty, self.transcript, self.setup):
+            self._pages.addWidget(page)
+
+        self.new_chat = action(self, "New chat", lambda: self._open(None), "Ctrl+N")
+        self.stop = action(self, "Stop", self._stop, "Ctrl+.")
+        self._approve = action(self, "Run the command", lambda: self.approve(True), "Ctrl+Return")
+        self._choose = [
+            action(self, f"Choose option {n}", partial(self.choose, n), f"Alt+{n}")
+            for n in range(1, 5)
+        ]
+        self.chats = Dropdown("Chats", self._fill_chats, "quiet")
+        self.branches = Dropdown("Branches", self._fill_branches, "quiet")
+        new = Button("New chat", role="icon", icon="plus").follow(self.new_chat)
+        bar = strip(label("CHAT", "caption"), self.chats, STRETCH, self.branches, new)
+        content = column(
+            bar, self._pages, centred(self.composer, WIDEST, (16, 8, 16, 16)), spacing=0
+        )
+        content.setStretch(1, 1)
+        self.setLayout(content)
+
+        self.composer.sent.connect(self._send)
+        self.composer.stop.follow(self.stop)
+        self.composer.go_on.clicked.connect(lambda: self.go_on())
+        self.transcript.approved.connect(self.approve)
+        self.transcript.chosen.connect(self.choose)
+        self.transcript.rewind_wanted.connect(lambda message: self.proposed.emit(Rewind(message)))
+        self.model.setup_wanted.connect(self.show_setup)
+        self.setup.chosen.connect(self._use_model)
+        self.setup.dismissed.connect(self._show_page)
+        self._refresh()
+
+    @property
+    def branch(self) -> Sequence[Message]:
+        return self.chat.branch if self.chat else ()
+
+    async def load(self) -> None:
+        self._titles = await self._project.chats()
+        self._show(await self._project.chat(self._titles[0].id) if self._titles else None)
+        if self._project.is_sample and not self.chat:
+            self.composer.editor.insertPlainText(sample.TASK)
+        if not (self.model.choice or self.chat):
+            self.show_setup()
+
+    def handle(self, event: events.Event) -> None:
+        shown = self.chat.id if self.chat else None
+        match event:
+            case events.MessageAdded(message) if message.chat == shown:
+                self.transcript.add(message)
+                self._refresh()
+                self.changed.emit()
+            case events.BranchChanged(chat) if chat == shown:
+                self._show(self.chat)
+            case events.Streamed(progress=Retrying(cause, seconds)):
+                self.transcript.drop_stream()
+                self._say_status(f"{cause} Trying again in {seconds:g} s")
+            case events.Streamed(progress=delta) if not isinstance(delta, Retrying):
+                self.transcript.stream(delta)
+                self._say_status("Thinking" if delta.thinking else "Writing")
+            case events.CommandOutput(_, call, text):
+                self.transcript.add_output(call, text)
+            case events.Activity(_, text):
+                if not text:
+                    self.transcript.drop_stream()  # a reply that was stopped or failed is not kept
+                self._say_status(text)
+
+    def show_setup(self) -> None:
+        self.setup.back.setVisible(bool(self.chat or self.model.choice))
+        self._pages.setCurrentWidget(self.setup)
+        self._tasks.start(self.setup.search(), "offers")
+
+    def approve(self, approved: bool) -> None:
+        if chat := self.chat:
+            self._start(lambda: self._project.approve(chat, approved))
+
+    def choose(self, option: int) -> None:
+        async def commit() -> None:
+            assert self.chat
+            plan = await self._project.plan(Choose(self.chat.id, option))
+            if plan.conflicts:
+                self.proposed.emit(plan.request)
+            else:
+                await self._project.commit(plan)
+
+        self._start(commit)
+
+    def go_on(self) -> None:
+        async def unpause() -> None:
+            if isinstance(self._outcome(), Paused):
+                await self._project.say(self.chat, prompt_text("go-on"))
+
+        self._start(unpause)
+
+    async def hand_over(self, plan: Plan) -> None:
+        self.model.required()
+        await self._adopt(await self._project.hand_over(self.chat, plan))
+        self.go_on()
+
+    def _send(self) -> None:
+        text = self.composer.text
+
+        async def say() -> None:
+            self.model.required()
+            await self._adopt(await self._project.say(self.chat, text))
+            if self.composer.text == text:
+                self.composer.editor.clear()
+
+        self._start(say)
+
+    def _start(self, move: Callable[[], Awaitable[object]]) -> None:
+        """Make the person's move, then let the model work."""
+        if self._work is None:
+            self._tasks.banner.hide()
+            self.transcript.follow()
+            self._work = self._tasks.start(self._play(move))
+            self._work.add_done_callback(self._rest)
+            self._refresh()
+
+    async def _play(self, move: Callable[[], Awaitable[object]]) -> None:
+        try:
+            await move()
+            assert self.chat
+            if self._outcome() is None:
+                terms = Terms(self.model.required(), self._project.settings.budget)
+                if isinstance(outcome := await self._project.advance(self.chat, terms), Paused):
+                    self._tasks.banner.tell(outcome.why, "warning", ("Continue", self.go_on))
+        except NoModel as error:
+            self._tasks.banner.tell(str(error), "bad", ("Choose a model", self.show_setup))
+        except ModelError as error:
+            self._tasks.banner.tell(str(error), "bad", ("Try again", self.go_on))
+
+    def _rest(self, _: object) -> None:
+        self._work, self._activity = None, ""
+        self._refresh()
+
+    def _stop(self) -> None:
+        if self._work and not self._work.cancelling():
+            self._work.cancel()
+
+    def _outcome(self) -> Outcome | None:
+        if not (self.chat and self.branch):
+            return Done()
+        return self._project.outcome(self.chat, self._project.settings.budget)
+
+    async def _adopt(self, chat: Chat) -> None:
+        if chat is not self.chat:
+            self._titles = await self._project.chats()
+            self._show(chat)
+        self._show_page()
+
+    def _open(self, number: int | None) -> None:
+        async def load() -> None:
+            self._show(None if number is None else await self._project.chat(number))
+
+        self._tasks.start(load(), "chat")
+        self.composer.setFocus()
+
+    def _show(self, chat: Chat | None) -> None:
+        self.chat = chat
+        self.transcript.show_branch(self.branch)
+        self._show_page()
+        self._refresh()
+        self.changed.emit()
+
+    def _show_page(self) -> None:
+        self._pages.setCurrentWidget(self.transcript if self.chat else self._empty)
+
+    def _use_model(self, choice: ModelChoice) -> None:
+        self._tasks.banner.hide()
+        self.model.use(choice)
+        self._show_page()
+        self.composer.setFocus()
+
+    def _say_status(self, text: str) -> None:
+        if text != self._activity:
+            self._activity = text
+            self._refresh()
+
+    def _refresh(self) -> None:
+        working = self._work is not None
+        outcome = Done() if working else self._outcome()
+        status, hint = f"{self._activity or 'Working'}…" * working, "Ask, or describe a change"
+        match outcome:
+            case Approval():
+                status, hint = "Waiting for your approval", "Or say what to do instead"
+            case Fork():
+                status, hint = "Waiting for your choice", "Or answer in your own words"
+            case Paused() | None:
+                status = "Paused" if outcome else "This turn is not finished"
+        self.composer.show_state(status, hint, working, isinstance(outcome, Paused | None))
+        self.stop.setEnabled(working)
+        self.transcript.allow_answers(not working)
+        self._approve.setEnabled(isinstance(outcome, Approval))
+        for number, choose in enumerate(self._choose, 1):
+            choose.setEnabled(isinstance(outcome, Fork) and number <= len(outcome.options))
+        for idle_only in (self.new_chat, self.chats, self.branches):
+            idle_only.setEnabled(not working)
+        title = next(
+            (t.title for t in self._titles if self.chat and t.id == self.chat.id), "New chat"
+        )
+        self.chats.show_text(title, 180)
+        self.chats.setVisible(bool(self._titles))
+        if not working:
+            others = len(self._other_branches())
+            self.branches.show_text(f"{others + 1} branches")
+            self.branches.setVisible(bool(others))
+
+    def _other_branches(self) -> list[Message]:
+        tips = self.chat.tips() if self.chat and self.branch else []
+        return [tip for tip in tips if tip.id != self.branch[-1].id]
+
+    def _fill_chats(self, menu: QMenu) -> None:
+        for title in self._titles:
+            current = bool(self.chat and self.chat.id == title.id)
+            add_item(menu, title.title, partial(self._open, title.id), current)
+
+    def _fill_branches(self, menu: QMenu) -> None:
+        for tip in self._other_branches():
+            path = self.chat.path_to(tip.id) if self.chat else []
+            spoken = (m.body.text for m in reversed(path) if isinstance(m.body, Said | Reply))
+            words = " ".join(next(filter(None, spoken), "").split())[:60]
+            go = partial(self.proposed.emit, Rewind(tip.id))
+            add_item(menu, f"Go to the branch that ends “{words}”…", go)

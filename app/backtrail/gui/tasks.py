@@ -1,0 +1,61 @@
+"""Running coroutines for clicks. This is the one boundary where their failures surface."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Coroutine
+from typing import Any
+
+from PySide6.QtWidgets import QApplication
+
+from backtrail.gui.banner import Banner
+from backtrail.protocol.errors import BacktrailError
+
+
+class Tasks:
+    def __init__(self, banner: Banner) -> None:
+        self.banner = banner
+        self._running: dict[object, asyncio.Task[object]] = {}
+
+    def start(self, work: Coroutine[Any, Any, object], replacing: str = "") -> asyncio.Task[object]:
+        """A task cancels the earlier one of the same name, so that only the newest result shows."""
+        if replacing:
+            self.cancel(replacing)
+        task = asyncio.ensure_future(work)
+        self._running[replacing or task] = task
+        task.add_done_callback(lambda _: self._finished(replacing or task, task))
+        return task
+
+    def cancel(self, name: str) -> None:
+        if task := self._running.pop(name, None):
+            task.cancel()
+            self._running[task] = task
+            task.add_done_callback(lambda _: self._running.pop(task, None))
+
+    @property
+    def idle(self) -> bool:
+        return not self._running
+
+    async def close(self) -> None:
+        while running := [task for task in self._running.values() if not task.done()]:
+            for task in running:
+                task.cancel()
+            await asyncio.wait(running)
+
+    def report(self, error: BaseException) -> None:
+        if isinstance(error, BacktrailError):
+            self.banner.tell(str(error), "bad")
+            return
+        logging.getLogger("backtrail").error("Unexpected error", exc_info=error)
+        details = "".join(traceback.format_exception(error))
+        self.banner.tell(
+            f"Backtrail met an unexpected error: {error!r}. Your history is stored.",
+            "bad",
+            ("Copy details", lambda: QApplication.clipboard().setText(details)),
+        )
+
+    def _finished(self, key: object, task: "asyncio.Task[object]") -> None:
+        if self._running.get(key) is task:
+            del self._running[key]
+        if not task.cancelled() and (error := task.exception()):
+            self.report(error)

@@ -1,0 +1,105 @@
+"""Colours, fonts and icons. There is one look for the whole application."""
+
+import tomllib
+from functools import cache
+from string import Template
+
+from PySide6.QtCore import QByteArray, QObject, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication
+
+from backtrail.settings.paths import RESOURCES
+
+_COLOURS = tomllib.loads((RESOURCES / "themes" / "colours.toml").read_text(encoding="utf-8"))
+MONO_FAMILIES = ["JetBrains Mono", "SF Mono", "Menlo", "Cascadia Mono", "Consolas"]
+MONO_FAMILIES += ["DejaVu Sans Mono", "monospace"]
+
+
+class Theme(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dark = False
+        self.preference = ""
+
+    def use(self, preference: str) -> None:
+        """ "light", "dark" or "system"."""
+        app = QApplication.instance()
+        assert isinstance(app, QApplication)
+        if not self.preference:
+            app.setStyle("Fusion")
+            font = app.font()
+            font.setFamilies(["Inter", font.family()])
+            font.setPixelSize(13)
+            app.setFont(font)
+            app.styleHints().colorSchemeChanged.connect(lambda _: self.use(self.preference))
+        system_is_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        dark = preference == "dark" or (preference == "system" and system_is_dark)
+        unchanged = self.preference and dark == self.dark
+        self.preference, self.dark = preference, dark
+        if unchanged:
+            return
+        app.setPalette(self._palette())
+        sheet = Template((RESOURCES / "themes" / "window.qss").read_text(encoding="utf-8"))
+        tick = (RESOURCES / "themes" / f"tick-{'dark' if dark else 'light'}.svg").as_posix()
+        app.setStyleSheet(sheet.safe_substitute({n: self.hex(n) for n in _COLOURS}, tick=tick))
+        self.changed.emit()
+
+    def hex(self, token: str) -> str:
+        return str(_COLOURS[token][self.dark])
+
+    def colour(self, token: str) -> QColor:
+        return QColor(self.hex(token))
+
+    def icon(self, name: str, token: str = "muted", size: int = 16) -> QIcon:
+        return _icon(name, self.hex(token), size)
+
+    def _palette(self) -> QPalette:
+        palette, role = QPalette(self.colour("panel"), self.colour("page")), QPalette.ColorRole
+        for token, roles in {
+            "text": (role.WindowText, role.Text, role.ButtonText),
+            "page": (role.Base,),
+            "muted": (role.PlaceholderText,),
+            "accent": (role.Highlight, role.Link),
+            "on_accent": (role.HighlightedText,),
+        }.items():
+            for each in roles:
+                palette.setColor(each, self.colour(token))
+        return palette
+
+
+@cache
+def _icon(name: str, colour: str, size: int) -> QIcon:
+    svg = (RESOURCES / "icons" / f"{name}.svg").read_bytes()
+    renderer = QSvgRenderer(QByteArray(svg.replace(b"currentColor", colour.encode())))
+    icon = QIcon()
+    for scale in (1, 2, 3):
+        pixmap = QPixmap(size * scale, size * scale)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        with QPainter(pixmap) as painter:
+            renderer.render(painter)
+        pixmap.setDevicePixelRatio(scale)
+        for mode in (QIcon.Mode.Normal, QIcon.Mode.Disabled):
+            icon.addPixmap(pixmap, mode)
+    return icon
+
+
+def text_font(size: int = 13, bold: bool = False) -> QFont:
+    font = QApplication.font()
+    font.setPixelSize(size)
+    font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return font
+
+
+def code_font() -> QFont:
+    font = QFont(MONO_FAMILIES)
+    font.setStyleHint(QFont.StyleHint.Monospace)
+    font.setPixelSize(12)
+    for ligatures in ("calt", "liga"):  # in a diff, each character has to look like itself
+        font.setFeature(QFont.Tag(ligatures), 0)
+    return font
+
+
+theme = Theme()

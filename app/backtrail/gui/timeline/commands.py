@@ -1,0 +1,234 @@
+"""What can be done with the selected steps."""
+
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from backtrail.gui.actions import action, context_menu, file_dialog
+from backtrail.gui.review.pane import ReviewPane
+from backtrail.gui.tasks import Tasks
+from backtrail.gui.timeline.entries import AUTHORS, OptionEntry, PartEntry, StepEntry, status, when
+from backtrail.gui.timeline.pane import TimelinePane
+from backtrail.project import Project
+from backtrail.protocol.errors import BacktrailError, ModelError
+from backtrail.protocol.models import ModelChoice
+from backtrail.protocol.plans import Redo, Replay, Request, Restore, Undo
+from backtrail.protocol.steps import Hunk, Step
+from backtrail.protocol.value import counted
+from backtrail.timeline.changes import sum_of
+
+
+class StepCommands:
+    def __init__(
+        self,
+        owner: QWidget,
+        project: Project,
+        tasks: Tasks,
+        timeline: TimelinePane,
+        review: ReviewPane,
+        model: Callable[[], ModelChoice],
+    ) -> None:
+        self._owner, self._project, self._history = owner, project, project.history
+        self._tasks, self._timeline, self._review, self._model = tasks, timeline, review, model
+
+        def command(
+            text: str, run: Callable[[], Coroutine[Any, Any, None]], keys: str = ""
+        ) -> QAction:
+            return action(owner, text, lambda: tasks.start(run()), keys)
+
+        self.undo_last = action(
+            owner, "Undo the model's last step…", lambda: self.propose(Undo()), "Ctrl+Alt+Z"
+        )
+        self.redo = action(owner, "Redo…", lambda: self.propose(Redo()), "Ctrl+Alt+Shift+Z")
+        self.replay = action(owner, "Replay an export…", self._replay)
+        self.export = action(owner, "Export…", self._export)
+        self.undo = action(owner, "Undo…", self._undo, "Ctrl+U")
+        self.undo_turn = command("Undo the whole turn…", self._undo_turn)
+        self.restore = action(owner, "Restore the folder to here…", self._restore)
+        self.compare = command("Compare", self._compare)
+        self.label = action(owner, "Label…", self._label, "F2")
+        self.summarise = command("Summarise", self._summarise)
+        self.split = command("Split into parts", self._split)
+        self.commit = command("Commit to Git…", self._commit)
+
+        timeline.selection_changed.connect(self.show_selection)
+        timeline.graph.undo_wanted.connect(self.undo.trigger)
+        timeline.graph.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        timeline.graph.customContextMenuRequested.connect(
+            lambda point: self._fill(context_menu(owner)).popup(timeline.graph.mapToGlobal(point))
+        )
+        timeline.undo.follow(self.undo_last)
+        timeline.redo.follow(self.redo)
+        review.undo.follow(self.undo)
+        review.more.opens(self._fill)
+        review.diff.undo_wanted.connect(self._undo_hunk)
+        review.diff.history_wanted.connect(timeline.show_file)
+        self.enable()
+
+    def propose(self, request: Request) -> None:
+        """Show the plan. It is committed from there."""
+
+        async def show() -> None:
+            self._review.show_plan(await self._project.plan(request))
+
+        self._tasks.banner.hide()
+        self._tasks.start(show(), "plan")
+
+    def show_selection(self) -> None:
+        steps, show = self._steps(), self._review.show_changes
+        self.enable()
+        match self._timeline.graph.selected_rows():
+            case [OptionEntry(fork, number) as entry]:
+                option = fork.options[number - 1]
+                show(str(entry), f"Option {number} · {option.why}", option.changes)
+            case [PartEntry(step, number) as entry]:
+                paths = {hunk.path for hunk in step.parts[number - 1].hunks}
+                paths |= {c.renamed_from or "" for c in step.changes if c.path in paths}
+                changes = [change for change in step.changes if change.path in paths]
+                hunks = step.parts[number - 1].hunks
+                show(str(entry), f"Part {number} of step {step.id}", changes, True, hunks)
+            case [StepEntry(step)]:
+                show(step.title, _facts(step), step.changes, not step.pruned)
+            case _ if steps:
+                rounds = sum_of(steps)
+                title, facts = counted(len(steps), "step"), "What they changed together"
+                if len(rounds) > 1:
+                    facts = "Other steps lie between these. This is the newest run of them."
+                show(title, facts, rounds[-1])
+            case _:
+                self._review.show_nothing()
+
+    def enable(self) -> None:
+        steps = self._steps()
+        one = steps[0] if len(steps) == 1 else None
+        changed = [step for step in steps if step.changes]
+        undoable = [step for step in steps if step.changes or step.takes_back]
+        self.undo.setEnabled(any(not (step.undone or step.pruned) for step in undoable))
+        self.undo_turn.setEnabled(bool(one and one.turn))
+        self.compare.setText("Compare with now" if one else "Compare the first with the last")
+        for each in (self.restore, self.label):
+            each.setEnabled(one is not None)
+        self.split.setEnabled(bool(one and changed))
+        self.compare.setEnabled(bool(steps))
+        for each in (self.summarise, self.commit):
+            each.setEnabled(bool(changed))
+        self.export.setText("Export the selected steps…" if steps else "Export all steps…")
+
+    def _fill(self, menu: QMenu) -> QMenu:
+        menu.addActions([self.undo, self.undo_turn, self.restore])
+        menu.addSeparator()
+        menu.addActions([self.compare, self.label, self.summarise, self.split])
+        menu.addSeparator()
+        menu.addActions([self.commit, self.export])
+        return menu
+
+    def _steps(self) -> list[Step]:
+        selected = self._timeline.graph.selected_rows()
+        return list(
+            {e.step.id: e.step for e in selected if not isinstance(e, OptionEntry)}.values()
+        )
+
+    def _ids(self) -> tuple[int, ...]:
+        return tuple(step.id for step in self._steps())
+
+    def _undo(self) -> None:
+        selected = self._timeline.graph.selected_rows()
+        parts = [entry for entry in selected if isinstance(entry, PartEntry)]
+        hunks = [hunk for part in parts for hunk in part.step.parts[part.number - 1].hunks]
+        self.propose(Undo(self._ids(), tuple(hunks) if parts == selected else ()))
+
+    def _undo_hunk(self, hunk: Hunk) -> None:
+        self.propose(Undo(self._ids(), (hunk,)))
+
+    async def _undo_turn(self) -> None:
+        self.propose(Undo(tuple(step.id for step in await self._history.group(self._steps()[0]))))
+
+    def _restore(self) -> None:
+        self.propose(Restore(self._ids()[0]))
+
+    async def _compare(self) -> None:
+        first, *others = self._ids()
+        changes = await self._history.between(first, others[-1] if others else None)
+        title = f"After step {first} → " + (f"after step {others[-1]}" if others else "now")
+        facts = "All that changed in between" if changes else "There is no difference."
+        self._review.show_changes(title, facts, changes)
+
+    def _label(self) -> None:
+        step = self._steps()[0]
+        self.show_selection()
+        self._review.form.ask(
+            "A name to find this step by.",
+            "Label",
+            step.label,
+            lambda text: self._history.label(step.id, text),
+        )
+
+    async def _summarise(self) -> None:
+        ids, model = self._ids(), self._model()
+        self.show_selection()
+        self._review.show_summary("*Summarising…*")
+        text = ""
+        try:
+            text = await self._history.summary(ids, model)
+        finally:
+            if ids == self._ids():
+                self._review.show_summary(text)
+
+    async def _split(self) -> None:
+        step, model = self._ids()[0], self._model()
+        self._tasks.banner.tell(f"The model is splitting step {step}…")
+        parts = await self._history.split(step, model)
+        self._tasks.banner.tell(f"Step {step} has {len(parts)} parts. Each can be undone alone.")
+
+    async def _commit(self) -> None:
+        ids, form = self._ids(), self._review.form
+
+        async def commit(message: str) -> None:
+            name, left_out = await self._history.commit_to_git(ids, message)
+            self._done(f"Committed {name}.", left_out)
+
+        if await self._history.git_point() is None:
+            raise BacktrailError("This folder is not in a Git repository.", "Run `git init` first.")
+        draft = await self._history.commit_message(ids, None)
+        self.show_selection()
+        advice = f"Commit the changes of {counted(len(ids), 'step')} alone. Your hooks will run."
+        form.ask(advice, "Commit", draft, commit, long=True)
+        try:
+            better = await self._history.commit_message(ids, self._model())
+        except ModelError:
+            return  # the plain draft stands
+        if form.isVisible() and ids == self._ids() and form.lines.toPlainText() == draft:
+            form.lines.setPlainText(better)
+
+    def _export(self) -> None:
+        ids = self._ids()
+
+        async def export(file: Path) -> None:
+            self._done(f"Exported to {file}.", await self._history.export(ids, file))
+
+        mode = QFileDialog.FileMode.AnyFile
+        dialog = file_dialog(
+            self._owner, "Export steps", mode, lambda f: self._tasks.start(export(f))
+        )
+        dialog.selectFile(f"{self._project.root.name}.backtrail")
+
+    def _replay(self) -> None:
+        mode = QFileDialog.FileMode.ExistingFile
+        file_dialog(self._owner, "Replay an export", mode, lambda f: self.propose(Replay(str(f))))
+
+    def _done(self, text: str, left_out: list[str]) -> None:
+        if left_out:
+            text += f" Left out, as secret, ignored or not kept: {', '.join(left_out)}."
+        self._tasks.banner.tell(text, "warning" if left_out else "accent")
+
+
+def _facts(step: Step) -> str:
+    facts = [f"Step {step.id}", AUTHORS[step.author], when(step), status(step)[0], step.label]
+    facts += [f"on {step.git.branch}"] if step.git and step.git.branch else []
+    unchanged = "No file changed." * (not step.changes)
+    detail = step.detail.split("\n")[:8]
+    return "\n".join(filter(None, [" · ".join(filter(None, facts)), *detail, unchanged]))

@@ -1,0 +1,182 @@
+"""One open project: the three panes, and what they tell each other."""
+
+import asyncio
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QSplitter
+
+from backtrail.gui.actions import action
+from backtrail.gui.banner import Banner
+from backtrail.gui.chat.pane import ChatPane
+from backtrail.gui.review.pane import ReviewPane
+from backtrail.gui.tasks import Tasks
+from backtrail.gui.timeline.commands import StepCommands
+from backtrail.gui.timeline.pane import TimelinePane
+from backtrail.gui.widgets import STRETCH, Elided, Icon, frame, label, row, visible
+from backtrail.project import Project, sample
+from backtrail.protocol import events
+from backtrail.protocol.messages import Fork, Reply
+from backtrail.protocol.plans import Choose, Plan
+from backtrail.protocol.steps import Step
+
+_GIT_SECONDS = 2
+
+
+class Workspace(QSplitter):
+    def __init__(
+        self, project: Project, queue: asyncio.Queue[events.Event], banner: Banner
+    ) -> None:
+        super().__init__(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=1)
+        self.project, self.tasks = project, Tasks(banner)
+        self.timeline = TimelinePane(project.history, self.tasks)
+        self.chat = ChatPane(project, self.tasks)
+        self.review = ReviewPane(project, self.tasks, self.chat.hand_over)
+        self.commands = StepCommands(
+            self, project, self.tasks, self.timeline, self.review, self.chat.model.required
+        )
+        self._find = action(self, "Search steps", self.timeline.search.setFocus, "Ctrl+F")
+        self._write = action(self, "Write a message", self.chat.composer.setFocus, "Ctrl+L")
+        action(self, "Cancel", self._escape, "Escape")
+        for index, (pane, share) in enumerate(
+            ((self.timeline, 0), (self.chat, 5), (self.review, 4))
+        ):
+            self.addWidget(pane)
+            self.setStretchFactor(index, share)
+        self.setSizes([264, 620, 540])
+        self.loaded = asyncio.Event()
+        self._sizes_before_conflict: list[int] = []
+        self._followed: object = None  # the step that was selected only for being the newest
+        self._branch_icon, self.branch = Icon(""), Elided(role="muted")
+        self.usage = label(role="small")
+        self.recorded = label("Sample: the replies are recorded, the rest is real", "tag")
+        parts = self._branch_icon, self.branch, STRETCH, self.recorded, self.usage, self.chat.model
+        self.top = frame(row(*parts, margins=(0, 6, 0, 6)))  # the window puts it in its top bar
+
+        self.chat.changed.connect(self._chat_changed)
+        self.chat.model.changed.connect(self._chat_changed)
+        self.chat.proposed.connect(self.commands.propose)
+        self.chat.transcript.step_shown.connect(self._show_step)
+        self.chat.transcript.option_shown.connect(self._show_option)
+        self.review.plan.finished.connect(self._plan_finished)
+        self.review.plan.committed.connect(self._plan_committed)
+        self.review.plan.conflicted.connect(self._widen_review)
+        self._chat_changed()
+        # They never end, so they are no part of `tasks.idle`.
+        self._background = Tasks(banner)
+        self._background.start(self._listen(queue))
+        self._background.start(self._follow_git())
+
+    async def shut_down(self) -> None:
+        await self._background.close()
+        await self.project.stop()
+        await self.tasks.close()
+        await self.project.close()
+
+    def menu_groups(self) -> list[list[QAction]]:
+        commands = self.commands
+        return [
+            [self.chat.new_chat, self._write, self.chat.stop],
+            [commands.undo_last, commands.redo, self._find, commands.export, commands.replay],
+        ]
+
+    async def _listen(self, queue: asyncio.Queue[events.Event]) -> None:
+        await self.timeline.load()
+        await self.chat.load()
+        if rows := self.timeline.graph.rows:
+            self._follow(rows[-1].key)
+        self.loaded.set()
+        while True:
+            event = await queue.get()
+            try:
+                await self._handle(event)
+            except Exception as error:  # one bad event must not deafen the window
+                self.tasks.report(error)
+
+    async def _handle(self, event: events.Event) -> None:
+        match event:
+            case events.StepAdded(step):
+                await self.timeline.add(step)
+                if step.changes:
+                    self._follow(step.id)
+            case events.StepsChanged(ids):
+                await self.timeline.refresh(ids)
+                self.commands.enable()
+                selected = {entry.key for entry in self.timeline.graph.selected_rows()}
+                if selected.intersection(ids) and not self.review.is_in_use:
+                    self.commands.show_selection()
+            case events.Indexing():
+                self.timeline.show_indexing(event)
+            case events.Trouble(cause, advice):
+                self.tasks.banner.tell(f"{cause} {advice}", "warning")
+            case _:
+                self.chat.handle(event)
+
+    def _follow(self, key: object) -> None:
+        """Show the newest change, unless the person has picked something to look at."""
+        selected = [entry.key for entry in self.timeline.graph.selected_rows()]
+        if selected in ([], [self._followed]) and not self.review.is_in_use:
+            self._followed = key if self.timeline.select(key) else self._followed
+
+    async def _follow_git(self) -> None:
+        """A checkout may change no file, and so make no step."""
+        while True:
+            point = await self.project.history.git_point()
+            self._branch_icon.show_icon("branch" if point else "")
+            self.branch.setText(visible(point.branch or (point.head or "")[:7]) if point else "")
+            await asyncio.sleep(_GIT_SECONDS)
+
+    def _chat_changed(self) -> None:
+        branch = self.chat.branch
+        self.timeline.show_forks(branch)
+        self.recorded.setVisible(self.chat.model.choice == sample.MODEL)
+        usages = [m.body.usage for m in branch if isinstance(m.body, Reply) and m.body.usage.input]
+        sent, facts = sum(usage.input for usage in usages), []
+        if usages and all(usage.cost is not None for usage in usages):
+            facts.append(f"${sum(usage.cost or 0 for usage in usages):.2f}")
+        elif usages:
+            facts.append(f"{sent + sum(usage.output for usage in usages):,} tokens")
+        if cached := sum(usage.cache_read for usage in usages):
+            facts.append(f"{cached / sent:.0%} cached")
+        self.usage.setText(" · ".join(facts))
+
+    def _show_step(self, step: int) -> None:
+        self._followed = None
+        self.tasks.start(self.timeline.reveal(step), "reveal")
+
+    def _show_option(self, fork: Fork, number: int) -> None:
+        if not self.timeline.select((fork.call, number)):
+            option = fork.options[number - 1]
+            self.timeline.graph.clearSelection()
+            self.review.show_changes(
+                option.title, f"Option {number} · {option.why}", option.changes
+            )
+
+    def _plan_finished(self, step: Step | None) -> None:
+        if self._sizes_before_conflict:
+            self.setSizes(self._sizes_before_conflict)
+            self._sizes_before_conflict = []
+        if step:  # the step's own event selects it, whether that came already or is still to come
+            self.timeline.graph.clearSelection()
+        self.commands.show_selection()
+        if step:
+            self._follow(step.id)
+
+    def _plan_committed(self, plan: Plan) -> None:
+        if isinstance(plan.request, Choose):
+            self.chat.go_on()
+
+    def _widen_review(self) -> None:
+        """Two sides need room."""
+        if not self._sizes_before_conflict:
+            left, middle, right = self._sizes_before_conflict = self.sizes()
+            wanted = max(right, min(720, middle + right - self.chat.minimumWidth()))
+            self.setSizes([left, middle + right - wanted, wanted])
+
+    def _escape(self) -> None:
+        if self.review.is_planning:
+            self.review.plan.cancel.click()
+        elif self.review.form.isVisible():
+            self.review.form.hide()
+        else:
+            self.chat.stop.trigger()

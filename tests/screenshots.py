@@ -1,0 +1,97 @@
+"""Render the window's states, light and dark, by really using it on the sample project.
+
+xvfb-run -s "-screen 0 1920x1200x24" python tests/screenshots.py FOLDER [WIDTH HEIGHT]
+"""
+
+import asyncio
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+
+from backtrail.gui.app import run_with_qt
+from backtrail.gui.theme import theme
+from support.harness import Folder, until
+from support.window import Person
+
+FIRST_EDIT = "Edit `subtotal` in cart.py"
+
+
+async def tour(person, scratch, output):
+    async def shoot(name):
+        for look in ("dark", "light"):
+            theme.use(look)
+            await asyncio.sleep(0.15)  # layouts settle over a few turns of Qt's loop
+            person.window.grab().save(str(output / f"{name}-{look}.png"))
+
+    await person.launch()
+    await shoot("welcome")
+    Folder(scratch / "notes").write("todo.md", "# To do\n")
+    person.drop(scratch / "notes" / "todo.md")
+    await until(lambda: person.banner)
+    await shoot("error")
+    await person.opens(scratch / "notes")
+    await shoot("first-run")
+
+    person.window.open_sample()
+    await until(lambda: person.workspace and person.workspace.project.is_sample)
+    await person.opened()
+    shop = Folder(person.workspace.project.root)
+    shop.commit_all()
+    await shoot("empty")
+    person.presses(Qt.Key.Key_Return)
+    await person.sees("Run this command?")
+    await shoot("approval")
+    await person.clicks("Run")
+    await person.sees("One failure is")
+    await shoot("streaming")
+    await until(lambda: person.transcript.fork)
+    shop.write(
+        "shop/cart.py", shop.read("shop/cart.py").replace("quantity=1):", "quantity: int = 1):")
+    )
+    await until(lambda: "Edit `add` in cart.py" in person.timeline)
+    await person.selects("Raise a clear error")
+    await shoot("fork")
+    await person.clicks("Choose option 2")
+    await person.clicks("Run")
+    await person.sees("both stay")
+    await person.selects(FIRST_EDIT)
+    await shoot("done")
+    await person.clicks("Undo", person.workspace.review)
+    await person.settled()
+    await shoot("plan")
+    await person.confirms("Undo")
+    await shoot("undone")
+
+    shop.write("shop/cart.py", shop.read("shop/cart.py").replace("Unknown discount", "No such"))
+    await person.selects("Edit `total` in cart.py")
+    await person.picks(person.workspace.review.more, "Commit to Git")
+    await person.settled()
+    await shoot("commit")
+    await person.selects("Raise a clear error")
+    await person.clicks("Undo", person.workspace.review)
+    await person.settled()
+    await shoot("conflict")
+
+
+async def main(output, size):
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_"))]:
+            del os.environ[name]
+        os.environ.pop("BACKTRAIL_BASE_URL", None)
+        os.environ |= {"BACKTRAIL_HOME": f"{scratch}/data", "BACKTRAIL_LOCAL_SERVERS": ""}
+        os.environ |= {"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+        for role in ("AUTHOR", "COMMITTER"):
+            os.environ |= {f"GIT_{role}_NAME": "Dev", f"GIT_{role}_EMAIL": "dev@example.com"}
+        output.mkdir(parents=True, exist_ok=True)
+        person = Person(size)
+        try:
+            await tour(person, Path(scratch).resolve(), output)
+        finally:
+            await person.quit()
+
+
+if __name__ == "__main__":
+    run_with_qt(lambda: main(Path(sys.argv[1]), tuple(map(int, sys.argv[2:])) or (1440, 900)))
