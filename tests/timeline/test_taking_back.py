@@ -228,3 +228,39 @@ async def test_the_model_is_told_of_an_undo(bench):
 
     assert undo.title in bench.server.heard()
     assert "+line 10;" in bench.server.heard()
+
+
+async def test_alike_files_on_two_branches_are_not_taken_for_a_rename(bench):
+    tips = {}
+    for names in (["one"], ["two", "three"], ["four"]):
+        await bench.model_does(*(edit(name, "", "the same text\n") for name in names))
+        tips[bench.chat.branch[-1].id] = bench.snapshot()
+        await bench.do(Rewind(2))
+
+    for tip in [*tips, *tips]:
+        step = await bench.do(Rewind(tip))
+
+        assert bench.snapshot() == tips[tip]
+        assert not any(change.renamed_from for change in step.changes)
+
+
+async def test_a_rename_of_another_file_of_the_same_name_is_not_followed(bench):
+    await bench.model_does(edit("c", "", "text\n"))
+    undo = await bench.do(Undo())
+    await bench.person_writes("c", "text\n")
+    await bench.person_runs("mv c mine")
+    await bench.do(Undo((undo.id,)))
+
+    await bench.do(Undo())
+
+    assert (bench.exists("c"), bench.exists("mine")) == (False, True)
+
+
+async def test_a_file_is_followed_through_a_restore_of_several_renames(bench):
+    await bench.model_does(THREE_EDITS[0], run("mv a.txt c"), run("mv c d"))
+    await bench.do(Restore(1))
+    bench.write("a.txt", lines(l10="new", l90="mine"))
+
+    await bench.do(Undo())
+
+    assert bench.read("a.txt") == lines(l90="mine")

@@ -1,11 +1,11 @@
 """Arithmetic on changes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from backtrail.protocol.steps import Change, State, Step, paths_of
+from backtrail.protocol.steps import Change, File, State, Step, paths_of
 
 
 class Shown(NamedTuple):
@@ -40,10 +40,14 @@ def net(changes: Iterable[Change]) -> list[Change]:
     for change in changes:
         first = merged.get(change.path, change)
         uncertain = first.uncertain or change.uncertain
-        merged[change.path] = Change(change.path, first.before, change.after, None, uncertain)
-        if change.renamed_from or first.renamed_from:
-            origin = change.renamed_from or first.renamed_from
-            merged[change.path] = replace(merged[change.path], renamed_from=origin)
+        source = merged.get(change.renamed_from or "")
+        origin = (source and source.renamed_from) or change.renamed_from or first.renamed_from
+        merged[change.path] = Change(change.path, first.before, change.after, origin, uncertain)
+    return real_changes(merged)
+
+
+def real_changes(merged: Mapping[str, Change]) -> list[Change]:
+    """Those that change something, by path, with only the renames that still pair two of them."""
     return [
         change if _is_rename(change, merged) else replace(change, renamed_from=None)
         for _, change in sorted(merged.items())
@@ -64,6 +68,8 @@ def sum_of(steps: Sequence[Step]) -> list[list[Change]]:
     return [net(changes) for changes in rounds]
 
 
-def _is_rename(change: Change, merged: dict[str, Change]) -> bool:
+def _is_rename(change: Change, merged: Mapping[str, Change]) -> bool:
     source = merged.get(change.renamed_from or "")
-    return bool(source and source.before and source.after is None and change.before is None)
+    if source is None or source.after or change.before:
+        return False
+    return isinstance(source.before, File) and isinstance(change.after, File)

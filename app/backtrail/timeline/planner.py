@@ -9,8 +9,8 @@ from backtrail.edits import decode, is_binary, merge
 from backtrail.protocol.plans import Choices, Clash, Conflict, Plan
 from backtrail.protocol.steps import Change, File, Folder, Link, State, Step, Unkept
 from backtrail.store.contents import Contents, MissingContent, name_of
+from backtrail.timeline.changes import real_changes
 from backtrail.timeline.paths import ancestors
-from backtrail.timeline.renames import with_renames
 
 
 class Planner:
@@ -48,15 +48,21 @@ class Planner:
 
     def apply(self, changes: Sequence[Change], follow: Callable[[str], str] = str) -> None:
         """`follow` gives the name that a file has now."""
+
+        def place(change: Change) -> str:
+            # A file that is just as expected is the one, whatever else once had its name.
+            here = change.before is None or self._state(change.path) == change.before
+            return change.path if here else follow(change.path)
+
         by_path = {change.path: change for change in changes}
         sources = {change.renamed_from for change in changes}
         for change in changes:
             if change.path in sources:
                 continue
             if source := by_path.get(change.renamed_from or ""):
-                self._rename(follow(source.path), source, change)
+                self._rename(place(source), source, change)
             else:
-                self._apply(change.path if change.before is None else follow(change.path), change)
+                self._apply(place(change), change)
 
     def _rename(self, path: str, source: Change, change: Change) -> None:
         if not self._choices.leave_out.isdisjoint((path, change.path)):
@@ -65,7 +71,7 @@ class Planner:
         if isinstance(now, File) and there is None:  # later edits move with the file
             self._planned[change.path] = self._merge(change.path, source.before, now, change.after)
             self._planned[path] = None
-            self._moved_from[change.path] = path
+            self._moved_from[change.path] = self._moved_from.pop(path, path)
             return
         if now is None and there is None:
             clash = Clash(1, self._describe(None, path), self._describe(change.after, change.path))
@@ -155,18 +161,20 @@ class Planner:
         for path in sorted(self._planned):
             if self._planned.get(path) not in (None, self._now[path]):
                 self._make_room_for(path)
-        changes = [
-            Change(path, self._now[path], state)
-            for path, state in sorted(self._planned.items())
-            if state != self._now[path]
-        ]
+        # Renames are never guessed here: two branches often create alike files under two names.
+        changes = real_changes(
+            {
+                path: Change(path, self._now[path], state, self._moved_from.get(path))
+                for path, state in self._planned.items()
+            }
+        )
         for change in changes:
             file = change.after
             if isinstance(file, File) and not (
                 file.content in self.contents or self._store.has(file.content)
             ):
                 raise MissingContent(change.path)
-        return with_renames(changes, self.read)
+        return changes
 
     def _keep_if_occupied(self, folder: str) -> None:
         staying = [path for path in self._inside(folder) if self._planned.get(path, True)]
