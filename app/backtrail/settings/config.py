@@ -11,6 +11,7 @@ from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.value import Value
 from backtrail.settings.paths import home
+from backtrail.settings.servers import ServerSetting
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 MB = 1_000_000
@@ -29,6 +30,7 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
     recent: tuple[str, ...] = ()
     budget: Positive = 5  # US dollars for one turn
     limits: Limits = Limits()
+    servers: dict[str, ServerSetting] = {}
 
 
 def settings_file() -> Path:
