@@ -63,11 +63,10 @@ class Welcome(QFrame):
         if folders:
             self._recent.addWidget(frame(row(label("RECENT", "caption"), margins=(16, 8, 0, 8))))
         for folder in map(Path, folders[:_MOST_RECENT]):
-            button = Button("", partial(self._open_folder, folder), "row")
+            button = Button("", partial(self._open_folder, folder), "recent")
             button.setAccessibleName(f"Open {printable(folder.name)}")
             parts = Icon("folder"), Elided(folder.name), Elided(short_path(folder.parent), "small")
             button.setLayout(row(*parts, STRETCH, spacing=12, margins=(16, 0, 16, 0)))
-            button.setStyleSheet("min-height: 30px")
             self._recent.addWidget(button)
 
     def show_dragging(self, dragging: bool) -> None:

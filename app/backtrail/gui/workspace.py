@@ -12,6 +12,7 @@ from backtrail.gui.chat.pane import ChatPane
 from backtrail.gui.review.pane import ReviewPane
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.timeline.commands import StepCommands
+from backtrail.gui.timeline.entries import StepEntry
 from backtrail.gui.timeline.pane import TimelinePane
 from backtrail.gui.widgets import STRETCH, Elided, Icon, frame, label, row, visible
 from backtrail.project import Project, sample
@@ -77,14 +78,15 @@ class Workspace(QSplitter):
         commands = self.commands
         return [
             [self.chat.new_chat, self._write, self.chat.stop],
-            [commands.undo_last, commands.redo, self._find, commands.export, commands.replay],
+            [commands.undo_last, commands.redo, self._find, commands.export_all, commands.replay],
         ]
 
     async def _listen(self, queue: asyncio.Queue[events.Event]) -> None:
         await self.timeline.load()
         await self.chat.load()
-        if rows := self.timeline.graph.rows:
-            self._follow(rows[-1].key)
+        rows = self.timeline.graph.rows
+        if changed := [e.key for e in rows if isinstance(e, StepEntry) and e.step.changes]:
+            self._follow(changed[-1])
         self.loaded.set()
         while True:
             event = await queue.get()

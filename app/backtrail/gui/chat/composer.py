@@ -40,6 +40,7 @@ class Composer(QFrame):
     def show_state(self, status: str, hint: str, working: bool, can_go_on: bool) -> None:
         self.status.setText(status)
         self.editor.setPlaceholderText(hint)
+        self.editor.viewport().update()  # Qt does not, for a new placeholder
         self.stop.setVisible(working)
         self.send.setVisible(not working)
         self.go_on.setVisible(can_go_on)

@@ -45,7 +45,8 @@ class StepCommands:
         )
         self.redo = action(owner, "Redo…", lambda: self.propose(Redo()), "Ctrl+Alt+Shift+Z")
         self.replay = action(owner, "Replay an export…", self._replay)
-        self.export = action(owner, "Export…", self._export)
+        self.export = action(owner, "Export…", lambda: self._export(self._ids()))
+        self.export_all = action(owner, "Export all steps…", lambda: self._export(()))
         self.undo = action(owner, "Undo…", self._undo, "Ctrl+U")
         self.undo_turn = command("Undo the whole turn…", self._undo_turn)
         self.restore = action(owner, "Restore the folder to here…", self._restore)
@@ -114,9 +115,8 @@ class StepCommands:
             each.setEnabled(one is not None)
         self.split.setEnabled(bool(one and changed))
         self.compare.setEnabled(bool(steps))
-        for each in (self.summarise, self.commit):
+        for each in (self.summarise, self.commit, self.export):
             each.setEnabled(bool(changed))
-        self.export.setText("Export the selected steps…" if steps else "Export all steps…")
 
     def _fill(self, menu: QMenu) -> QMenu:
         menu.addActions([self.undo, self.undo_turn, self.restore])
@@ -204,9 +204,7 @@ class StepCommands:
         if form.isVisible() and ids == self._ids() and form.lines.toPlainText() == draft:
             form.lines.setPlainText(better)
 
-    def _export(self) -> None:
-        ids = self._ids()
-
+    def _export(self, ids: tuple[int, ...]) -> None:
         async def export(file: Path) -> None:
             self._done(f"Exported to {file}.", await self._history.export(ids, file))
 
