@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from backtrail.chat.tree import Chat
+from backtrail.code.servers import Servers
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Reply, ToolResult
 from backtrail.protocol.steps import File, Folder, State, Unkept
@@ -15,8 +16,8 @@ _ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")  # how `printable` shows a
 
 
 class Workspace:
-    def __init__(self, timeline: Timeline, chat: Chat) -> None:
-        self.timeline, self._chat = timeline, chat
+    def __init__(self, timeline: Timeline, chat: Chat, servers: Servers | None = None) -> None:
+        self.timeline, self._chat, self.servers = timeline, chat, servers
         self.disk, self.ignores = timeline.tracker.disk, timeline.tracker.scanner.ignores
 
     def path(self, given: str) -> str:
