@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent, QTextOption
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt
+from PySide6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent, QTextOption
 from PySide6.QtWidgets import (
+    QApplication,
     QBoxLayout,
     QFrame,
     QLabel,
@@ -32,6 +33,10 @@ _LONGEST_LINE = 2_000
 
 def visible(text: str) -> str:
     return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], printable(text))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most].rstrip()}…"
 
 
 def literal(text: str) -> str:
@@ -101,6 +106,8 @@ class Icon(QWidget):
 class Button(QPushButton):
     """With the role "icon", `text` is only its tooltip and its accessible name."""
 
+    _last_press = 0, 0, QPoint()  # of any button: which one, when and where
+
     def __init__(
         self,
         text: str,
@@ -125,6 +132,14 @@ class Button(QPushButton):
         if name:
             token = "on_accent" if self.property("role") == "primary" else "muted"
             self.setIcon(theme.icon(name, token if self.isEnabled() else "faint"))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """The second half of a double click must not press a button that took the first's place."""
+        which, when, where = Button._last_press
+        Button._last_press = id(self), event.timestamp(), event.globalPosition().toPoint()
+        soon = 0 <= event.timestamp() - when <= QApplication.doubleClickInterval()
+        if not (soon and which != id(self) and (self._last_press[2] - where).manhattanLength() < 8):
+            super().mousePressEvent(event)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.StyleChange, QEvent.Type.EnabledChange):

@@ -1,6 +1,7 @@
 """The main window: a welcome page, or one open project."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -70,7 +71,15 @@ class Window(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(self.minimumSize() * 1.6))
 
     def open_folder(self, folder: Path, allow_broad: bool = False) -> None:
-        self.tasks.start(self._switch_to(folder, allow_broad))
+        self._unless_working(lambda: self.tasks.start(self._switch_to(folder, allow_broad)))
+
+    def _unless_working(self, leave: Callable[[], object]) -> None:
+        if self.workspace and self.workspace.project.is_working:
+            self.banner.tell(
+                "The model is still at work here.", "warning", ("Stop and leave", leave)
+            )
+        else:
+            leave()
 
     def open_sample(self) -> None:
         async def create() -> None:
@@ -85,7 +94,7 @@ class Window(QMainWindow):
             async with self._switching:
                 await self._leave()
 
-        self.tasks.start(close())
+        self._unless_working(lambda: self.tasks.start(close()))
 
     async def shut_down(self) -> None:
         async with self._switching:

@@ -1,6 +1,7 @@
 """One open project: the three panes, and what they tell each other."""
 
 import asyncio
+from contextlib import suppress
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
@@ -17,8 +18,9 @@ from backtrail.gui.timeline.pane import TimelinePane
 from backtrail.gui.widgets import STRETCH, Elided, Icon, frame, label, row, visible
 from backtrail.project import Project, sample
 from backtrail.protocol import events
+from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Fork, Reply
-from backtrail.protocol.plans import Choose, Plan
+from backtrail.protocol.plans import Choose, Plan, Rewind
 from backtrail.protocol.steps import Step
 
 _GIT_SECONDS = 2
@@ -54,6 +56,11 @@ class Workspace(QSplitter):
         parts = self._branch_icon, self.branch, STRETCH, self.recorded, self.usage, self.chat.model
         self.top = frame(row(*parts, margins=(0, 6, 0, 6)))  # the window puts it in its top bar
 
+        for picked in (
+            *(self.timeline.graph.pressed, self.review.diff.pressed),
+            *(self.commands.summarise.triggered, self.commands.compare.triggered),
+        ):
+            picked.connect(self._stop_following)
         self.chat.changed.connect(self._chat_changed)
         self.chat.model.changed.connect(self._chat_changed)
         self.chat.proposed.connect(self.commands.propose)
@@ -72,6 +79,9 @@ class Workspace(QSplitter):
         await self._background.close()
         await self.project.stop()
         await self.tasks.close()
+        with suppress(BacktrailError):  # a full disk must not keep the window from closing
+            if self.loaded.is_set():
+                await self.project.keep_draft(self.chat.composer.text)
         await self.project.close()
 
     def menu_groups(self) -> list[list[QAction]]:
@@ -142,8 +152,11 @@ class Workspace(QSplitter):
             facts.append(f"{cached / sent:.0%} cached")
         self.usage.setText(" · ".join(facts))
 
-    def _show_step(self, step: int) -> None:
+    def _stop_following(self) -> None:
         self._followed = None
+
+    def _show_step(self, step: int) -> None:
+        self._stop_following()
         self.tasks.start(self.timeline.reveal(step), "reveal")
 
     def _show_option(self, fork: Fork, number: int) -> None:
@@ -155,6 +168,7 @@ class Workspace(QSplitter):
             )
 
     def _plan_finished(self, step: Step | None) -> None:
+        self.chat.composer.setFocus()
         if self._sizes_before_conflict:
             self.setSizes(self._sizes_before_conflict)
             self._sizes_before_conflict = []
@@ -167,6 +181,8 @@ class Workspace(QSplitter):
     def _plan_committed(self, plan: Plan) -> None:
         if isinstance(plan.request, Choose):
             self.chat.go_on()
+        elif isinstance(plan.request, Rewind):
+            self.chat.rewound(plan.request.message)
 
     def _widen_review(self) -> None:
         """Two sides need room."""

@@ -47,7 +47,8 @@ class Project:
             database = open_history(self.root, cleanup, allow_broad)
             self._timeline = Timeline(self.root, database, self.settings.limits, emit)
             self._timeline.secrets.add_environment(os.environ)
-            self._chats = Chats(database, emit)
+            self._chats, self._database = Chats(database, emit), database
+            self.draft = database.get("draft", str) or ""  # typed, and not sent
             self.history = History(self._timeline, gateway)
             cleanup.callback(self._timeline.tracker.stop)
             self._cleanup = cleanup.pop_all()
@@ -89,6 +90,9 @@ class Project:
         await self.stop()
         await self.gateway.close()
         await to_the_end(self._cleanup.close)
+
+    async def keep_draft(self, text: str) -> None:
+        await to_the_end(self._database.put, "draft", text or None)
 
     async def chats(self) -> list[ChatTitle]:
         """The one used last comes first."""
@@ -176,6 +180,8 @@ class Project:
     async def hand_over(self, chat: Chat | None, plan: Plan) -> Chat:
         """Ask the model to make a plan that conflicts, by hand. `advance` acts on it."""
         text = await asyncio.to_thread(conflict_request, plan, self._timeline)
+        if isinstance(plan.request, Choose):  # these words are the answer to that fork
+            return await self.say(await self.chat(plan.request.chat), text)
         # In a chat that waits at a fork or an approval, these words would be taken as the answer.
         fits = chat and chat.branch and not (chat.root.read_only or answers.open_question(chat))
         return await self.say(chat if fits else None, text)

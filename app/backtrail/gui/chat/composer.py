@@ -51,8 +51,8 @@ class Composer(QFrame):
         if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent):
             plain = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
             if plain and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-                if self.send.isVisible():
-                    self.send.click()
+                if self.send.isEnabled():
+                    self.sent.emit()
                 return True
         return False
 

@@ -55,6 +55,8 @@ class ChatPane(QFrame):
         self._titles: list[ChatTitle] = []
         self._work: asyncio.Task[object] | None = None
         self._activity = ""
+        self._queued = False  # Enter was pressed while the model worked
+        self._to_edit: dict[int, str] = {}
         self.setProperty("role", "page")
         self.model = ModelPicker(project, tasks)
         self.transcript, self.composer = Transcript(project.history, tasks), Composer()
@@ -69,7 +71,7 @@ class ChatPane(QFrame):
 
         self.new_chat = action(self, "New chat", lambda: self._open(None), "Ctrl+N")
         self.stop = action(self, "Stop", self._stop, "Ctrl+.")
-        self._approve = action(self, "Run the command", lambda: self.approve(True), "Ctrl+Return")
+        self._approve = action(self, "Run the command", self._run_or_send, "Ctrl+Return")
         self._choose = [
             action(self, f"Choose option {n}", partial(self.choose, n), f"Alt+{n}")
             for n in range(1, 5)
@@ -89,7 +91,7 @@ class ChatPane(QFrame):
         self.composer.go_on.clicked.connect(lambda: self.go_on())
         self.transcript.approved.connect(self.approve)
         self.transcript.chosen.connect(self.choose)
-        self.transcript.rewind_wanted.connect(lambda message: self.proposed.emit(Rewind(message)))
+        self.transcript.rewind_wanted.connect(self._rewind)
         self.model.setup_wanted.connect(self.show_setup)
         self.setup.chosen.connect(self._use_model)
         self.setup.dismissed.connect(self._show_page)
@@ -102,8 +104,8 @@ class ChatPane(QFrame):
     async def load(self) -> None:
         self._titles = await self._project.chats()
         self._show(await self._project.chat(self._titles[0].id) if self._titles else None)
-        if self._project.is_sample and not self.chat:
-            self.composer.editor.insertPlainText(sample.TASK)
+        fresh_sample = self._project.is_sample and not self.chat
+        self.composer.editor.insertPlainText(self._project.draft or sample.TASK * fresh_sample)
         if not (self.model.choice or self.chat):
             self.show_setup()
 
@@ -161,7 +163,31 @@ class ChatPane(QFrame):
         await self._adopt(await self._project.hand_over(self.chat, plan))
         self.go_on()
 
+    def rewound(self, message: int) -> None:
+        if (text := self._to_edit.pop(message, "")) and not self.composer.text:
+            self.composer.editor.insertPlainText(text)
+
+    def _rewind(self, message: int) -> None:
+        """At the person's own message, go to just before it, and give the words back."""
+        picked = next(each for each in self.branch if each.id == message)
+        self._to_edit = {}
+        if isinstance(picked.body, Said) and picked.parent:
+            message = picked.parent
+            self._to_edit[message] = picked.body.text
+        self.proposed.emit(Rewind(message))
+
+    def _run_or_send(self) -> None:
+        """With words typed, these keys mean "send", and the words may well be a refusal."""
+        if self.composer.text.strip():
+            self._send()
+        else:
+            self.approve(True)
+
     def _send(self) -> None:
+        if self._work:
+            self._queued = True
+            self._refresh()
+            return
         text = self.composer.text
 
         async def say() -> None:
@@ -176,6 +202,7 @@ class ChatPane(QFrame):
         """Make the person's move, then let the model work."""
         if self._work is None:
             self._tasks.banner.hide()
+            self.composer.setFocus()  # the button that had it is about to go
             self.transcript.follow()
             self._work = self._tasks.start(self._play(move))
             self._work.add_done_callback(self._rest)
@@ -194,9 +221,18 @@ class ChatPane(QFrame):
         except ModelError as error:
             self._tasks.banner.tell(str(error), "bad", ("Try again", self.go_on))
 
-    def _rest(self, _: object) -> None:
+    def _rest(self, work: asyncio.Task[object]) -> None:
+        queued, self._queued = self._queued, False
         self._work, self._activity = None, ""
         self._refresh()
+        # Not at a question, where words written before it was asked would count as its answer.
+        if (
+            queued
+            and self.composer.text.strip()
+            and not work.cancelled()
+            and self._outcome() == Done()
+        ):
+            self._send()
 
     def _stop(self) -> None:
         if self._work and not self._work.cancelling():
@@ -245,6 +281,7 @@ class ChatPane(QFrame):
         working = self._work is not None
         outcome = Done() if working else self._outcome()
         status, hint = f"{self._activity or 'Working'}…" * working, "Ask, or describe a change"
+        status += " Your message goes when the model has finished." * self._queued
         match outcome:
             case Approval():
                 status, hint = "Waiting for your approval", "Or say what to do instead"

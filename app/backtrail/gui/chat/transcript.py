@@ -82,7 +82,7 @@ class Transcript(QScrollArea):
         self._last_id = message.id
         match message.body:
             case Said(text):
-                self._put(said(text), message, gap=True)
+                self._put(said(text), message, gap=True).rewind.setToolTip("Rewind, and edit this")
             case Notice(summary=summary) if summary:
                 self._put(aside(f"The model was told: {summary}"))
             case Reply() as reply:

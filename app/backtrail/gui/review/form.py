@@ -35,11 +35,17 @@ class Form(QFrame):
         self.lines.setVisible(long)
         self.line.setText(text)
         self.lines.setPlainText(text)
+        self.lines.document().setModified(False)
         self.show()
         (self.lines if long else self.line).setFocus(Qt.FocusReason.TabFocusReason)
 
+    def hide_unless_edited(self) -> None:
+        if not (self.line.isModified() or self.lines.document().isModified()):
+            self.hide()
+
     async def _send(self) -> None:
         assert self._submit
+        self.setFocus()
         self.confirm.setEnabled(False)
         try:
             await self._submit(

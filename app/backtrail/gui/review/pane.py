@@ -19,6 +19,7 @@ from backtrail.gui.widgets import (
     frame,
     label,
     scrolling,
+    shortened,
     strip,
     visible,
 )
@@ -91,10 +92,10 @@ class ReviewPane(QFrame):
             # Only now, so that a hunk's button never belongs to another step than the selected one.
             self.diff.undoable = undoable
 
-        self.title.setText(visible(title.replace("`", "")))
-        self.facts.setText(visible(facts))
+        self.title.setText(visible(shortened(title.replace("`", ""), 160)))
+        self.facts.setText(visible(shortened(facts, 500)))
         self.diff.undoable = False
-        self.form.hide()
+        self.form.hide_unless_edited()
         self.show_summary("")
         self._pages.setCurrentWidget(self._changes)
         loading = load_diff(self.diff, self._project.history, changes, arrange=arrange)
@@ -107,7 +108,7 @@ class ReviewPane(QFrame):
     def show_plan(self, plan: Plan) -> None:
         self._pages.setCurrentWidget(self.plan)
         self.plan.begin(plan)
-        (self.plan.cancel if plan.conflicts or plan.confirm else self.plan.confirm).setFocus()
+        self.plan.setFocus()
 
     def _show_buttons(self) -> None:
         for button in (self.undo, self.more):

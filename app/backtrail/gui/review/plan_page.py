@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 from backtrail.gui.review.diff_view import DiffView
@@ -23,9 +24,11 @@ from backtrail.gui.widgets import (
     note,
     row,
     scrolling,
+    shortened,
     visible,
 )
 from backtrail.project import Project
+from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Choices, Choose, Conflict, Plan, Stale
 from backtrail.protocol.value import counted
 from backtrail.timeline.changes import shown
@@ -61,8 +64,10 @@ class PlanPage(QFrame):
         self.diff = DiffView()
         self.confirm = Button("", lambda: tasks.start(self._commit()), "primary")
         self.cancel = Button("Cancel", lambda: self.finished.emit(None))
-        foot = frame(row(STRETCH, self.cancel, self.confirm, margins=(16, 12, 16, 12)), "foot")
-        self._content = column(self._top, self.diff, foot, spacing=0)
+        self._foot = frame(
+            row(STRETCH, self.cancel, self.confirm, margins=(16, 12, 16, 12)), "foot"
+        )
+        self._content = column(self._top, self.diff, self._foot, spacing=0)
         self.setLayout(self._content)
 
     def begin(self, plan: Plan) -> None:
@@ -80,7 +85,7 @@ class PlanPage(QFrame):
 
     def _show(self, plan: Plan) -> None:
         self.plan = plan
-        self._title.setText(visible(plan.step.title.replace("`", "")))
+        self._title.setText(visible(shortened(plan.step.title.replace("`", ""), 160)))
         self._summary.setText(self._summary_of(plan))
         clear(self.remarks)
         for text in plan.confirm:
@@ -158,6 +163,7 @@ class PlanPage(QFrame):
         self._choices = replace(
             self._choices, **{how: paths | {path} if chosen else paths - {path}}
         )
+        self.setFocus()
         self.confirm.setEnabled(False)
         self._tasks.start(self._plan_again(), "plan")
 
@@ -172,7 +178,9 @@ class PlanPage(QFrame):
     async def _commit(self) -> None:
         plan = self.plan
         assert plan and plan.request
-        self.confirm.setEnabled(False)
+        self.setFocus()  # else Qt hands it to whatever comes next, in any pane
+        self._summary.setText("Writing…")
+        self._lock(True)
         try:
             step = await self._project.commit(plan, confirmed=True)
         except Stale as error:
@@ -180,8 +188,22 @@ class PlanPage(QFrame):
             self._tasks.banner.tell(f"{error.cause} This is the plan as it is now.", "warning")
             self.begin(await self._project.plan(plan.request))
             return
-        except BaseException:
-            self.confirm.setEnabled(True)
+        except BacktrailError:
+            self._show(plan)
             raise
+        finally:
+            self._lock(False)
         self.finished.emit(step)
         self.committed.emit(plan)
+
+    def _lock(self, locked: bool) -> None:
+        for part in (self._top, self._foot):
+            part.setEnabled(not locked)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """The page has the focus, and not its button, which a stray space would press."""
+        enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if enter and self.plan and not self.plan.confirm:
+            self.confirm.click()
+        else:
+            super().keyPressEvent(event)

@@ -48,6 +48,7 @@ class StepCommands:
         self.export = action(owner, "Export…", lambda: self._export(self._ids()))
         self.export_all = action(owner, "Export all steps…", lambda: self._export(()))
         self.undo = action(owner, "Undo…", self._undo, "Ctrl+U")
+        self.bring_back = action(owner, "Bring back…", self._bring_back)
         self.undo_turn = command("Undo the whole turn…", self._undo_turn)
         self.restore = action(owner, "Restore the folder to here…", self._restore)
         self.compare = command("Compare", self._compare)
@@ -75,6 +76,7 @@ class StepCommands:
 
         async def show() -> None:
             self._review.show_plan(await self._project.plan(request))
+            self.label.setEnabled(False)  # its shortcut would put the plan away
 
         self._tasks.banner.hide()
         self._tasks.start(show(), "plan")
@@ -109,6 +111,7 @@ class StepCommands:
         changed = [step for step in steps if step.changes]
         undoable = [step for step in steps if step.changes or step.takes_back]
         self.undo.setEnabled(any(not (step.undone or step.pruned) for step in undoable))
+        self.bring_back.setVisible(bool(one and one.undone))
         self.undo_turn.setEnabled(bool(one and one.turn))
         self.compare.setText("Compare with now" if one else "Compare the first with the last")
         for each in (self.restore, self.label):
@@ -119,7 +122,7 @@ class StepCommands:
             each.setEnabled(bool(changed))
 
     def _fill(self, menu: QMenu) -> QMenu:
-        menu.addActions([self.undo, self.undo_turn, self.restore])
+        menu.addActions([self.undo, self.bring_back, self.undo_turn, self.restore])
         menu.addSeparator()
         menu.addActions([self.compare, self.label, self.summarise, self.split])
         menu.addSeparator()
@@ -141,6 +144,15 @@ class StepCommands:
         hunks = [hunk for part in parts for hunk in part.step.parts[part.number - 1].hunks]
         self.propose(Undo(self._ids(), tuple(hunks) if parts == selected else ()))
 
+    def _bring_back(self) -> None:
+        """Undo what undid it. That is a later step, so it is loaded unless a filter hides it."""
+        wanted = self._ids()[0]
+        later = (e.step for e in reversed(self._timeline.graph.rows) if isinstance(e, StepEntry))
+        if taker := next((step for step in later if wanted in step.takes_back), None):
+            self.propose(Undo((taker.id,)))
+        else:
+            self._tasks.banner.tell("The step that undid it is filtered out. Show all steps first.")
+
     def _undo_hunk(self, hunk: Hunk) -> None:
         self.propose(Undo(self._ids(), (hunk,)))
 
@@ -161,7 +173,7 @@ class StepCommands:
         step = self._steps()[0]
         self.show_selection()
         self._review.form.ask(
-            "A name to find this step by.",
+            f"A name to find step {step.id} by.",
             "Label",
             step.label,
             lambda text: self._history.label(step.id, text),
@@ -195,7 +207,8 @@ class StepCommands:
             raise BacktrailError("This folder is not in a Git repository.", "Run `git init` first.")
         draft = await self._history.commit_message(ids, None)
         self.show_selection()
-        advice = f"Commit the changes of {counted(len(ids), 'step')} alone. Your hooks will run."
+        which = f"step {ids[0]}" if len(ids) == 1 else f"{len(ids)} steps, from step {ids[0]},"
+        advice = f"Commit the changes of {which} alone. Your hooks will run."
         form.ask(advice, "Commit", draft, commit, long=True)
         try:
             better = await self._history.commit_message(ids, self._model())
@@ -203,6 +216,7 @@ class StepCommands:
             return  # the plain draft stands
         if form.isVisible() and ids == self._ids() and form.lines.toPlainText() == draft:
             form.lines.setPlainText(better)
+            form.lines.document().setModified(False)
 
     def _export(self, ids: tuple[int, ...]) -> None:
         async def export(file: Path) -> None:
