@@ -1,4 +1,4 @@
-"""The definitions that a change touches, for titles such as "Edit `total` in cart.py"."""
+"""A file's definitions, and those that a change touches, as in "Edit `total` in cart.py"."""
 
 import re
 from collections.abc import Iterator
@@ -51,6 +51,18 @@ def changed_names(before: bytes, after: bytes) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def definitions(data: bytes, outermost: bool = False) -> Iterator[tuple[int, int, str]]:
+    """The line from 1, the indentation or level, and the name of each definition or heading."""
+    outline = _Outline(b"" if is_binary(data) else data)
+    for n, line in enumerate(outline.lines):
+        if outline.headings:
+            depth, wanted = len(line) - len(line.lstrip(b"#")) - 1, outline.headings[n] == n
+        else:
+            depth, wanted = _depth(line), bool(line)
+        if wanted and not (outermost and depth) and (name := outline.name(n)):
+            yield n + 1, depth, name
+
+
 class _Outline:
     def __init__(self, data: bytes) -> None:
         source = decode(data)
@@ -77,9 +89,9 @@ class _Outline:
                 whole = _depth(line) if owner == n else -1
             if owner is not None and owner != last:
                 last = owner
-                yield self._name(owner) or ""
+                yield self.name(owner) or ""
 
-    def _name(self, n: int) -> str | None:
+    def name(self, n: int) -> str | None:
         line = decode(self.lines[n]).text.strip()[:_LONGEST]
         if self.headings:
             return line.strip("# ").replace("`", "")
@@ -106,7 +118,7 @@ class _Outline:
         path = []
         at: int | None = n
         while at is not None and at not in self.owners:
-            if self._name(at):
+            if self.name(at):
                 self.owners[at] = at
             else:
                 path.append(at)
@@ -119,7 +131,7 @@ class _Outline:
         """The definition below, if this line is one of its decorators or attributes."""
         for below in range(n, min(n + 8, len(self.lines))):
             if not self.lines[below].lstrip().startswith((b"@", b"#[")):
-                return below if below > n and self._name(below) else None
+                return below if below > n and self.name(below) else None
         return None
 
     def _parent(self, n: int) -> int | None:

@@ -2,6 +2,10 @@
 
 from backtrail.tools.commands import run_command
 from backtrail.tools.editing import edit_file, offer_options, write_file
+from backtrail.tools.navigating import look_up, rename_symbol
 from backtrail.tools.reading import list_files, read_file, search
 
-BUILT_IN = (read_file, search, list_files, edit_file, write_file, run_command, offer_options)
+BUILT_IN = (
+    *(read_file, search, list_files, look_up),
+    *(edit_file, write_file, rename_symbol, run_command, offer_options),
+)

@@ -28,6 +28,8 @@ class Kind(Value, frozen=True):
     diagnostics: Literal["as advertised", "pull", "tsserver"] = "as advertised"
     reports_loading: bool = False  # it answers "no errors" until it has said that it is ready
     sees_only_open_files: bool = False
+    # It answers before it has taken in a change to a file that is not open, so it starts afresh.
+    notices_late: bool = False
 
 
 _PYTHON = {".py": "python", ".pyi": "python"}
@@ -83,6 +85,7 @@ BUILT_IN = (
         only_if_configured=True,
         dependencies=_SITE_PACKAGES,
         diagnostics="pull",
+        notices_late=True,
     ),
     Kind(
         "ty",
@@ -107,11 +110,12 @@ BUILT_IN = (
             "tsserver": {"useSyntaxServer": "never"},
         },
         diagnostics="tsserver",
+        notices_late=True,
     ),
     Kind(
         "clangd",
         # Its background index would be written into the project.
-        ("clangd", "--background-index=false", "--pch-storage=memory", "--log=error"),
+        ("clangd", "--background-index=false", "--pch-storage=memory", "--use-dirty-headers"),
         dict.fromkeys((".c", ".h"), "c")
         | dict.fromkeys((".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"), "cpp"),
         needs_trust=False,

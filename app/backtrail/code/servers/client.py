@@ -116,12 +116,14 @@ class Client:
 
     def _tell(self, paths: Collection[str], had: Collection[str]) -> None:
         events = []
+        if self.kind.notices_late:  # they are open, and an event would set it rereading
+            paths = [path for path in paths if path not in self.open]
         for path in sorted(paths):
             if not self.disk.exists(path):
                 kinds = [_DELETED]
             else:
-                # Unless it was open we cannot tell which, and servers treat the two differently.
-                kinds = [_CHANGED] if path in had else [_CHANGED, _CREATED]
+                # Unless it was open we cannot tell which. The order matters: ty takes the first.
+                kinds = [_CHANGED] if path in had else [_CREATED, _CHANGED]
             events += [{"uri": documents.address_of(self.root, path), "type": k} for k in kinds]
         if events:
             if any(path not in had for path in paths):

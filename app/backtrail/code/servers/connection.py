@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,6 +20,7 @@ Json = Any
 PATIENCE = 120.0  # seconds of silence after which a server counts as hung
 _ASK_AGAIN = (-32800, -32801, -32802)  # it was cancelled, or overtaken by a change
 _MOST_TRIES = 20
+_CAUSE = re.compile(r"(?i)\w*error\b|panic|fatal")  # says more than the backtrace after it
 
 
 class Broken(Exception):
@@ -162,8 +164,7 @@ class Connection:
         with suppress(OSError), pipe:
             while line := pipe.readline(300):
                 text = line.decode(errors="replace").strip()
-                # A backtrace or a log follows the line that says what went wrong.
-                if "error" in text.lower() or (text and "error" not in self._last_words.lower()):
+                if _CAUSE.match(text) or (text and not _CAUSE.match(self._last_words)):
                     self._last_words = text
 
 

@@ -41,7 +41,6 @@ def introduced(client: Client, before: Mapping[str, str | None]) -> Findings:
     others = [path for path in client.open if client.pulls and path not in before]
     paths = [*others[-_MOST_NEIGHBOURS:], *before]
     old = present(client, paths, before)
-    client.unheard.update(before)  # `changed` may not have been called yet
     new = present(client, paths)
     problems = sorted(_new_problems(old, new), key=lambda p: p.frames[0].file not in before)
     return Findings(problems, new.texts)

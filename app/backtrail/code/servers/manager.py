@@ -73,6 +73,7 @@ class Servers:
         since, asked = time.monotonic(), {}
         skipped: list[str] = []
         for server, paths in self._roster.group(before).items():
+            server.hear(paths)  # `changed` may not have been called yet
             skipped += paths[_MOST_COMPARED:]
             texts = {path: documents.text_of(before[path]) for path in paths[:_MOST_COMPARED]}
             with self._lock:
@@ -134,6 +135,10 @@ class Servers:
     def by_server(self, paths: Iterable[str]) -> list[list[str]]:
         """Those of `paths` that have a server, in a list for each."""
         return list(self._roster.group(paths).values())
+
+    def extensions_like(self, path: str) -> list[str]:
+        """Those that the server of `path` takes."""
+        return [each for s in self._roster.group([path]) for each in s.launch.kind.languages]
 
     def status(self) -> list[ServerStatus]:
         """Of each server that a file has called for so far."""

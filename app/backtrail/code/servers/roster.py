@@ -71,6 +71,10 @@ class Roster:
         if suffix not in self._chosen or (server and server.given_up):
             suited = (k for k in self._kinds if suffix in k.languages and self._suits(k))
             server = self._chosen[suffix] = next(filter(None, map(self._usable, suited)), None)
+            for kind in self._kinds:
+                # One that stands in for another, as for an older TypeScript, leaves none missing.
+                if server and kind.markers and kind.markers == server.launch.kind.markers:
+                    self._absent.pop(kind.name, None)
         return server
 
     def _suits(self, kind: Kind) -> bool:

@@ -123,7 +123,7 @@ class Server:
         if (client := self._client) and not client.connection.alive:
             self._fail(client.connection.failure())
         dependencies = self._stamp_dependencies()
-        if len(changed) > _MOST_TOLD or dependencies != self._dependencies:
+        if dependencies != self._dependencies or (client and not _can_follow(client, changed)):
             self._stop()
         self._dependencies = dependencies
         if client := self._client:
@@ -158,3 +158,9 @@ class Server:
             client, self._client = self._client, None
         if client:
             client.connection.close()
+
+
+def _can_follow(client: Client, changed: Collection[str]) -> bool:
+    if client.kind.notices_late:
+        return all(path in client.open and client.disk.exists(path) for path in changed)
+    return len(changed) <= _MOST_TOLD

@@ -1,0 +1,126 @@
+"""A small map of the project. Both its size and the work of making it have a fixed limit."""
+
+import os
+import re
+import stat
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from backtrail.edits.names import definitions
+from backtrail.protocol.value import counted, printable
+from backtrail.timeline.disk import Disk
+from backtrail.timeline.ignores import Ignores
+from backtrail.timeline.paths import parent
+from backtrail.timeline.secrets import is_secret
+
+_ROOM = 1_500  # characters
+_MOST_ENTRIES, _MOST_IN_FOLDER, _MOST_FOLDERS = 600, 150, 40
+_MOST_OUTLINED, _MOST_BYTES, _MOST_NAMES = 30, 60_000, 6
+_TOP_FILES_ROOM = 400
+_KEY_FILE = re.compile(
+    r"README.*|AGENTS\.md|pyproject\.toml|setup\.py|manage\.py|requirements\.txt|package\.json"
+    r"|tsconfig\.json|Cargo\.toml|go\.mod|Makefile|CMakeLists\.txt|pom\.xml|build\.gradle.*"
+    r"|Gemfile|Dockerfile"
+)
+_SOURCE = re.compile(r".*\.(py|[cm]?[jt]sx?|go|rs|[ch](pp)?|cc|java|kt|cs|rb|php|swift|lua)")
+
+
+class _Folder(NamedTuple):
+    files: list[str]
+    folders: list[str]  # as paths
+    whole: bool  # false if it has more entries than were looked at
+
+
+def project_map(disk: Disk, ignores: Ignores) -> str:
+    """A line for each folder, in as much detail as fits: definitions, file names, or counts."""
+    folders = _survey(disk, ignores)
+    if all(f.whole and set(f.folders) <= folders.keys() for f in folders.values()):
+        paths = [_joined(path, file) for path, folder in folders.items() for file in folder.files]
+        for names in (_top_level_names(disk, paths), {}):
+            if len(text := _in_full(folders, names)) <= _ROOM:
+                return text or "The project has no files."
+    return _in_brief(folders)
+
+
+def _survey(disk: Disk, ignores: Ignores) -> dict[str, _Folder]:
+    """Shallow folders first, until the allowance is spent."""
+    found: dict[str, _Folder] = {}
+    waiting, left = deque([""]), _MOST_ENTRIES
+    while waiting and left > 0 and len(found) < _MOST_FOLDERS:
+        folder, entries = waiting.popleft(), []
+        with suppress(OSError), os.scandir(disk.full(folder)) as listing:
+            entries = list(islice(listing, _MOST_IN_FOLDER + 1))
+        left -= len(entries)
+        here = found[folder] = _Folder([], [], len(entries) <= _MOST_IN_FOLDER)
+        for entry in sorted(entries, key=lambda entry: (entry.name[0] == ".", entry.name)):
+            if ignores.invisible(path := _joined(folder, entry.name)):
+                continue
+            if not entry.is_dir(follow_symlinks=False):
+                here.files.extend([entry.name] * (not ignores.ignored(path)))
+            elif not ignores.skipped(path):
+                here.folders.append(path)
+        waiting += here.folders
+    return found
+
+
+def _top_level_names(disk: Disk, paths: list[str]) -> dict[str, str]:
+    sources = [path for path in paths if _SOURCE.fullmatch(path) and not is_secret(path)]
+    names, left = {}, _MOST_BYTES
+    for path in sources if len(sources) <= _MOST_OUTLINED else ():
+        with suppress(OSError):
+            info = disk.stat(path)
+            if info and stat.S_ISREG(info.st_mode) and info.st_size <= left:
+                left -= info.st_size
+                found = definitions(disk.read(path, info)[2] or b"", outermost=True)
+                public = list(dict.fromkeys(name for _, _, name in found if name[0] != "_"))
+                shown = public[:_MOST_NAMES] + ["…"] * (len(public) > _MOST_NAMES)
+                names[path] = f" ({' '.join(shown)})" if shown else ""
+    return names
+
+
+def _in_full(folders: dict[str, _Folder], names: dict[str, str]) -> str:
+    return printable(
+        "\n".join(
+            f"{path or '.'}/: " + ", ".join(f + names.get(_joined(path, f), "") for f in here.files)
+            for path, here in sorted(folders.items())
+            if here.files
+        )
+    )
+
+
+def _in_brief(folders: dict[str, _Folder]) -> str:
+    top = folders[""]
+    named, room = [], _TOP_FILES_ROOM
+    for file in sorted(top.files, key=lambda file: not _KEY_FILE.fullmatch(file)):
+        if (room := room - len(printable(file)) - 2) >= 0:
+            named.append(printable(file))
+    more = ["…"] * (len(named) < len(top.files) or not top.whole)
+    lines = {"": f"./: {', '.join(named + more)}"} if top.files else {}
+    ending = "(Not all is shown.)"
+    room = _ROOM - len(lines.get("", "")) - len(ending) - 1
+    for path in (inner for here in folders.values() for inner in here.folders):
+        line = printable(f"{path}/{_summary(folders.get(path))}")
+        if (room := room - len(line) - 1) < 0:
+            break
+        lines[path] = line
+        # A folder that only leads to others needs no line once they all have theirs.
+        above = folders[parent(path)]
+        if above.whole and not above.files and path == above.folders[-1] and parent(path):
+            room += len(lines.pop(parent(path))) + 1
+    return "\n".join([*(lines[path] for path in sorted(lines)), ending])
+
+
+def _summary(folder: _Folder | None) -> str:
+    if folder is None:
+        return ""
+    counts = {"file": len(folder.files), "folder": len(folder.folders)}
+    parts = [
+        ("" if folder.whole else "over ") + counted(n, noun) for noun, n in counts.items() if n
+    ]
+    return f": {', '.join([*parts, *filter(_KEY_FILE.fullmatch, folder.files)]) or 'empty'}"
+
+
+def _joined(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
