@@ -1,6 +1,8 @@
 """Picks a door, importing only that one."""
 
 import gc
+import io
+import os
 import sys
 
 
@@ -15,9 +17,19 @@ def main() -> int:
     # Most objects are made by imports and live to the end. By default the collector goes over
     # them many times as they load, and again at exit.
     gc.set_threshold(100_000)
-    from backtrail.cli.terminal import run_command
+    if arguments.command == "problems":
+        from backtrail.cli.problems import run_command
+    else:
+        from backtrail.cli.terminal import run_command
 
-    status = run_command(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = run_command(arguments)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
     gc.freeze()
     return status
 

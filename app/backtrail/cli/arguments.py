@@ -168,6 +168,8 @@ def _add_reading_commands(command: Add) -> None:
     export = command("export", "write steps to a file, to replay in another copy")
     export.add_argument("file", type=Path, metavar="FILE")
     _add_steps(export, "*", " (default: all)")
+    problems = command("problems", "list the errors in saved output")
+    problems.add_argument("files", nargs="+", metavar="FILE", help="- is standard input")
 
 
 def _add_applying_commands(command: Add) -> None:

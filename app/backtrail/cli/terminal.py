@@ -1,9 +1,7 @@
 """Opening the project, running one command, and turning its end into an exit status."""
 
 import asyncio
-import io
 import json
-import os
 import signal
 import sys
 from argparse import Namespace
@@ -36,17 +34,6 @@ _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
 
 
 def run_command(arguments: Namespace) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        return _status_of(arguments)
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FAILED
-
-
-def _status_of(arguments: Namespace) -> int:
     try:
         return asyncio.run(_run(arguments))
     except BacktrailError as error:

@@ -1,0 +1,68 @@
+"""`backtrail problems`: the errors in saved output. It opens no project."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from contextlib import nullcontext
+
+from backtrail.edits import decode
+from backtrail.problems import headline, location, parse, place
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.problems import Problem
+
+LARGEST_MB = 200
+
+
+def run_command(arguments: Namespace) -> int:
+    """A file that cannot be read is reported in its turn, and the others are still read."""
+    try:
+        readable = [_report(name, arguments) for name in arguments.files]
+    except KeyboardInterrupt:
+        return 130
+    return 0 if all(readable) else 1
+
+
+def _report(name: str, arguments: Namespace) -> bool:
+    root = os.path.abspath(arguments.project) if arguments.project else ""
+    try:
+        problems = list(dict.fromkeys(parse(_read(name))))
+    except BacktrailError as error:
+        print(f"backtrail: {error}", file=sys.stderr)
+        if arguments.json:
+            print(json.dumps({"error": error.cause, "action": error.action}), flush=True)
+        return False
+    if arguments.json:
+        lines = [json.dumps([row for problem in problems if (row := _row(problem, root))])]
+    else:
+        lines = [f"==> {name} <=="] * (len(arguments.files) > 1)
+        lines += [_line(problem, root) for problem in problems] or ["No problems found."]
+    print("\n".join(lines), flush=True)
+    return True
+
+
+def _read(name: str) -> str:
+    try:
+        with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
+            data = file.read(LARGEST_MB * 1_000_000 + 1)
+    except OSError as error:
+        action = "Name a file of saved output, or - for standard input."
+        raise BacktrailError(f"Cannot read {name}: {error.strerror}.", action) from error
+    if len(data) > LARGEST_MB * 1_000_000:
+        action = "Pass the part with the errors, as with `tail -n 100000`."
+        raise BacktrailError(f"{name} is larger than {LARGEST_MB} MB.", action)
+    return decode(data).text
+
+
+def _row(problem: Problem, root: str) -> dict[str, object] | None:
+    frame = location(problem, root)
+    if not frame or frame.line is None:
+        return None
+    where = {"file": frame.file, "line": frame.line, "column": frame.column}
+    return {**where, "message": headline(problem), "kind": problem.kind, "test": problem.test}
+
+
+def _line(problem: Problem, root: str) -> str:
+    frame = location(problem, root)
+    parts = (place(frame) if frame else "", headline(problem).partition("\n")[0] or "failed")
+    return ": ".join(filter(None, parts)) + f"  ({problem.test})" * bool(problem.test)
