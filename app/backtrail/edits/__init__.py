@@ -5,6 +5,7 @@ from backtrail.edits.errors import AlreadyApplied, EditRefused
 from backtrail.edits.merging import Merged, Overlap, merge
 from backtrail.edits.names import changed_names
 from backtrail.edits.place import apply_edit, rewrite
+from backtrail.edits.prose import ProseEdit, prose_edits
 from backtrail.edits.text import Text, decode, is_binary, split_lines
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "EditRefused",
     "Merged",
     "Overlap",
+    "ProseEdit",
     "Text",
     "apply_edit",
     "changed_names",
@@ -21,6 +23,7 @@ __all__ = [
     "hunks",
     "is_binary",
     "merge",
+    "prose_edits",
     "revert_hunks",
     "rewrite",
     "similarity",
