@@ -1,43 +1,60 @@
 """The files that a listing or a search covers."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from backtrail.timeline.disk import Disk
 from backtrail.timeline.ignores import Ignores
 from backtrail.timeline.paths import name
-from backtrail.timeline.walk import walk
+from backtrail.timeline.walk import is_content
 
 Files = Iterator[tuple[str, os.stat_result]]
+Listings = Iterator[tuple[str, list[str]]]  # folders, each with the names of its files
 
 
-def project_files(disk: Disk, ignores: Ignores, top: str, glob: str = "") -> Files:
-    """Those in `top`, in a fixed order. Ignored ones count only if `top` is ignored itself."""
+def project_files(
+    disk: Disk,
+    ignores: Ignores,
+    top: str,
+    glob: str = "",
+    sift: Callable[[Listings], Listings] = iter,
+) -> Files:
+    """Those in `top`, in a fixed order. Ignored ones count only if `top` is ignored itself.
+
+    `sift` may drop names before the costly part, which is the status and the rules of each file.
+    """
     glob = glob.removeprefix("./")
     named = not disk.is_folder(top) or ignores.skipped(top)
-    found = _all_in(disk, ignores, top) if named else _walked(disk, ignores, top)
-    for path, info in found:
+    listings = sift(_listings(disk, ignores, top, named))
+    paths = (inside(folder, each) for folder, names in listings for each in sorted(names))
+    for path in paths if disk.is_folder(top) else [top]:
         # A glob may be meant from the project, or from the folder.
         wanted = not glob or matches(path, glob) or matches(path.removeprefix(f"{top}/"), glob)
-        if wanted and (named or not ignores.ignored(path)):
-            yield path, info
+        if wanted and not ignores.invisible(path) and (named or not ignores.ignored(path)):
+            with suppress(OSError):
+                if (info := disk.stat(path)) and is_content(info):
+                    yield path, info
 
 
-def _walked(disk: Disk, ignores: Ignores, top: str) -> Files:
-    for listing in walk(disk, ignores, top):
-        yield from sorted(listing.files)
+def _listings(disk: Disk, ignores: Ignores, top: str, named: bool) -> Listings:
+    waiting = [top]
+    while waiting:
+        folder, names, folders = waiting.pop(), [], []
+        with suppress(OSError), os.scandir(disk.full(folder)) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(inside(folder, entry.name))
+                else:
+                    names.append(entry.name)
+        yield folder, names
+        visible = (path for path in sorted(folders, reverse=True) if not ignores.invisible(path))
+        waiting += (path for path in visible if named or not ignores.skipped(path))
 
 
-def _all_in(disk: Disk, ignores: Ignores, path: str) -> Files:
-    with suppress(OSError):
-        if disk.is_folder(path):
-            for entry in sorted(os.listdir(disk.full(path))):
-                if not ignores.invisible(inner := f"{path}/{entry}"):
-                    yield from _all_in(disk, ignores, inner)
-        elif info := disk.stat(path):
-            yield path, info
+def inside(folder: str, entry: str) -> str:
+    return f"{folder}/{entry}" if folder else entry
 
 
 def matches(path: str, glob: str) -> bool:

@@ -3,16 +3,17 @@
 import os
 import re
 import stat
+from bisect import bisect
 from collections import deque
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
+from backtrail.code.files import inside
 from backtrail.edits.names import definitions
 from backtrail.protocol.value import counted, printable
 from backtrail.timeline.disk import Disk
 from backtrail.timeline.ignores import Ignores
-from backtrail.timeline.paths import parent
 from backtrail.timeline.secrets import is_secret
 
 _ROOM = 1_500  # characters
@@ -37,7 +38,7 @@ def project_map(disk: Disk, ignores: Ignores) -> str:
     """A line for each folder, in as much detail as fits: definitions, file names, or counts."""
     folders = _survey(disk, ignores)
     if all(f.whole and set(f.folders) <= folders.keys() for f in folders.values()):
-        paths = [_joined(path, file) for path, folder in folders.items() for file in folder.files]
+        paths = [inside(path, file) for path, folder in folders.items() for file in folder.files]
         for names in (_top_level_names(disk, paths), {}):
             if len(text := _in_full(folders, names)) <= _ROOM:
                 return text or "The project has no files."
@@ -55,7 +56,7 @@ def _survey(disk: Disk, ignores: Ignores) -> dict[str, _Folder]:
         left -= len(entries)
         here = found[folder] = _Folder([], [], len(entries) <= _MOST_IN_FOLDER)
         for entry in sorted(entries, key=lambda entry: (entry.name[0] == ".", entry.name)):
-            if ignores.invisible(path := _joined(folder, entry.name)):
+            if ignores.invisible(path := inside(folder, entry.name)):
                 continue
             if not entry.is_dir(follow_symlinks=False):
                 here.files.extend([entry.name] * (not ignores.ignored(path)))
@@ -83,7 +84,7 @@ def _top_level_names(disk: Disk, paths: list[str]) -> dict[str, str]:
 def _in_full(folders: dict[str, _Folder], names: dict[str, str]) -> str:
     return printable(
         "\n".join(
-            f"{path or '.'}/: " + ", ".join(f + names.get(_joined(path, f), "") for f in here.files)
+            f"{path or '.'}/: " + ", ".join(f + names.get(inside(path, f), "") for f in here.files)
             for path, here in sorted(folders.items())
             if here.files
         )
@@ -100,15 +101,17 @@ def _in_brief(folders: dict[str, _Folder]) -> str:
     lines = {"": f"./: {', '.join(named + more)}"} if top.files else {}
     ending = "(Not all is shown.)"
     room = _ROOM - len(lines.get("", "")) - len(ending) - 1
-    for path in (inner for here in folders.values() for inner in here.folders):
-        line = printable(f"{path}/{_summary(folders.get(path))}")
-        if (room := room - len(line) - 1) < 0:
-            break
-        lines[path] = line
-        # A folder that only leads to others needs no line once they all have theirs.
-        above = folders[parent(path)]
-        if above.whole and not above.files and path == above.folders[-1] and parent(path):
-            room += len(lines.pop(parent(path))) + 1
+    for path, here in folders.items():
+        inner = {each: printable(f"{each}/{_summary(folders.get(each))}") for each in here.folders}
+        sizes = list(accumulate(len(line) + 1 for line in inner.values()))
+        if not path:
+            inner = dict(islice(inner.items(), bisect(sizes, room)))
+        elif not (inner and path in lines and sizes[-1] <= room and inner.keys() <= folders.keys()):
+            continue  # below the top, a folder's count says more than some of its folders would
+        elif here.whole and not here.files:
+            room += len(lines.pop(path)) + 1  # it only leads to the others
+        lines |= inner
+        room -= sum(len(line) + 1 for line in inner.values())
     return "\n".join([*(lines[path] for path in sorted(lines)), ending])
 
 
@@ -120,7 +123,3 @@ def _summary(folder: _Folder | None) -> str:
         ("" if folder.whole else "over ") + counted(n, noun) for noun, n in counts.items() if n
     ]
     return f": {', '.join([*parts, *filter(_KEY_FILE.fullmatch, folder.files)]) or 'empty'}"
-
-
-def _joined(folder: str, name: str) -> str:
-    return f"{folder}/{name}" if folder else name

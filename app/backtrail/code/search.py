@@ -4,17 +4,16 @@ Which files count and which lines match is decided here alone. Where ripgrep is 
 spares us reading the files that have no match, so the answers do not depend on it.
 """
 
-import os
-import shutil
 import stat
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from backtrail.code.files import project_files
+from backtrail.code.ripgrep import sifted
 from backtrail.edits import decode, is_binary
 from backtrail.edits.text import with_line_feeds
 from backtrail.protocol.errors import BacktrailError
@@ -27,9 +26,6 @@ if TYPE_CHECKING:
 
 _SECONDS = 30
 _LARGEST_FILE = 10_000_000
-_BATCH = 200 if os.name == "nt" else 2_000  # paths that fit on one command line
-# Ripgrep reads other encodings and line ends differently, so such files are always let through.
-_NOT_PLAIN = r"(?-u:[\r\x80-\xff])"
 
 
 class Match(NamedTuple):
@@ -48,41 +44,16 @@ def search(disk: Disk, ignores: Ignores, pattern: str, within: str, glob: str) -
         raise BacktrailError(
             f"That pattern is not valid: {error}.", "Put a backslash before a literal ( [ or {."
         ) from error
-    paths = (
-        path
-        for path, info in project_files(disk, ignores, within, glob)
-        if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_FILE
-    )
     deadline = time.monotonic() + _SECONDS
+    sift = partial(sifted, disk, pattern, _LARGEST_FILE, partial(_left, deadline))
     try:
-        while batch := list(islice(paths, _BATCH)):
-            for path in _sifted(disk, pattern, batch, deadline):
-                if not is_secret(path):
-                    yield from _matches_in(path, _text_of(disk, path), compiled, deadline)
+        for path, info in project_files(disk, ignores, within, glob, sift):
+            if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_FILE and not is_secret(path):
+                yield from _matches_in(path, _text_of(disk, path), compiled, deadline)
     except (TimeoutError, subprocess.TimeoutExpired):
         raise BacktrailError(
             "The search took too long.", "Simplify the pattern or narrow the path."
         ) from None
-
-
-def _sifted(disk: Disk, pattern: str, paths: list[str], deadline: float) -> list[str]:
-    """Those of `paths` that may match: all of them, if ripgrep cannot tell."""
-    if ripgrep := shutil.which("rg"):
-        options = ["--no-config", "--files-with-matches", "--null", "--encoding=none"]
-        options += [f"--regexp={pattern}", f"--regexp={_NOT_PLAIN}"]
-        with suppress(OSError, ValueError):
-            ended = subprocess.run(
-                [ripgrep, *options, *(f"./{path}" for path in paths)],
-                cwd=disk.root,
-                env={} if os.name != "nt" else {"SYSTEMROOT": os.environ["SYSTEMROOT"]},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_left(deadline),
-            )
-            if ended.returncode in (0, 1):  # else it lacks some syntax, such as a look-ahead
-                found = set(os.fsdecode(ended.stdout).split("\0"))
-                return [path for path in paths if f"./{path}" in found]
-    return paths
 
 
 def _text_of(disk: Disk, path: str) -> str:

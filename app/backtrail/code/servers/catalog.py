@@ -28,8 +28,8 @@ class Kind(Value, frozen=True):
     diagnostics: Literal["as advertised", "pull", "tsserver"] = "as advertised"
     reports_loading: bool = False  # it answers "no errors" until it has said that it is ready
     sees_only_open_files: bool = False
-    # It answers before it has taken in a change to a file that is not open, so it starts afresh.
-    notices_late: bool = False
+    # The changes that it takes in before it next answers. After any other it starts afresh.
+    follows: Literal["all files", "open files", "nothing"] = "all files"
 
 
 _PYTHON = {".py": "python", ".pyi": "python"}
@@ -85,7 +85,7 @@ BUILT_IN = (
         only_if_configured=True,
         dependencies=_SITE_PACKAGES,
         diagnostics="pull",
-        notices_late=True,
+        follows="nothing",
     ),
     Kind(
         "ty",
@@ -110,7 +110,7 @@ BUILT_IN = (
             "tsserver": {"useSyntaxServer": "never"},
         },
         diagnostics="tsserver",
-        notices_late=True,
+        follows="open files",
     ),
     Kind(
         "clangd",

@@ -86,6 +86,10 @@ class Client:
     def errors(self, path: str) -> list[Json]:
         """Those of an open file, as the server sees things now."""
         if path not in self._errors:
+            document = self.open[path]
+            if document.era != self._era and not self.pulls:
+                self._close(path)  # nothing else makes every server look again
+                self._open(path, document.text)
             found = self._pulled(path) if self.pulls else self._pushed(path)
             self._errors[path] = [d for d in found if (d.get("severity") or _ERROR) == _ERROR]
         return self._errors[path]
@@ -116,8 +120,6 @@ class Client:
 
     def _tell(self, paths: Collection[str], had: Collection[str]) -> None:
         events = []
-        if self.kind.notices_late:  # they are open, and an event would set it rereading
-            paths = [path for path in paths if path not in self.open]
         for path in sorted(paths):
             if not self.disk.exists(path):
                 kinds = [_DELETED]
@@ -181,10 +183,6 @@ class Client:
         ]
 
     def _pushed(self, path: str) -> list[Json]:
-        document = self.open[path]
-        if document.era != self._era:  # nothing else makes every server look again
-            self._close(path)
-            self._open(path, document.text)
         self.connection.wait(lambda: self.pulls or path in self._published)
         if self.pulls:  # it has registered for that meanwhile
             return self._pulled(path)

@@ -161,6 +161,8 @@ class Server:
 
 
 def _can_follow(client: Client, changed: Collection[str]) -> bool:
-    if client.kind.notices_late:
+    if client.kind.follows == "nothing":
+        return not changed
+    if client.kind.follows == "open files":
         return all(path in client.open and client.disk.exists(path) for path in changed)
     return len(changed) <= _MOST_TOLD
