@@ -24,10 +24,11 @@ async def test_the_projects_rules_reach_the_model(bench, name, encoding):
     assert f"from {name}:\n\nUse {{braces}}.\nSay café." in await instructions(bench)
 
 
-async def test_a_chat_starts_with_the_names_at_the_top(bench):
+async def test_a_chat_starts_with_a_map_of_the_project(bench):
     for path in ("src/a.py", "Makefile", "old.pyc", ".git/config"):
         bench.write(path, "")
-    assert "held: Makefile, src/\n" in await instructions(bench)
+    shown = (await instructions(bench)).partition("then held:")[2]
+    assert [name in shown for name in ("Makefile", "src/", "old.pyc", ".git")] == [1, 1, 0, 0]
 
 
 async def test_agents_md_comes_first_and_a_long_one_is_cut(bench):

@@ -33,7 +33,8 @@ def test_ask_is_read_only_also_when_resumed(shell, server):
     answer = shell.json("ask", "What is here?", "--model", shell.model)
     shell("resume", "Add a file", "--yes")
 
-    assert answer == {"status": "done", "reply": "Thirty lines.", "steps": [], "cost": None}
+    nothing_else = {"steps": [], "cost": None, "checks": []}
+    assert answer == {"status": "done", "reply": "Thirty lines."} | nothing_else
     assert not shell.exists("b.txt")
 
 

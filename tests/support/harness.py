@@ -70,6 +70,7 @@ class Bench(Folder):
 
     async def open(self, wait=True, **options):
         gateway = Gateway(delays=(0, 0))
+        options.setdefault("servers", "off")
         self.project = await Project.open(self.root, self.events.append, gateway=gateway, **options)
         if wait:
             await self.project.indexed()
@@ -86,7 +87,8 @@ class Bench(Folder):
         await self.open()
 
     async def advance(self, approve=True, budget=5):
-        return await self.project.advance(self.chat, Terms(self.model, budget, approve))
+        terms = Terms(self.model, budget, approve, self.project.checks.setup)
+        return await self.project.advance(self.chat, terms)
 
     async def ask(self, *turns, text="Do it.", **terms):
         """One message of the person's, which the model answers with `turns`."""

@@ -264,3 +264,11 @@ async def test_a_file_is_followed_through_a_restore_of_several_renames(bench):
     await bench.do(Undo())
 
     assert bench.read("a.txt") == lines(l90="mine")
+
+
+async def test_redo_of_a_rewind_brings_the_chat_back_with_the_files(bench):
+    await bench.model_does(edit("new.txt", "", "made\n"))
+    whole = list(bench.chat.branch)
+    await bench.do(Rewind(whole[1].id))
+    await bench.do(Redo())
+    assert (bench.chat.branch, bench.read("new.txt")) == (whole, "made\n")

@@ -9,6 +9,7 @@ from backtrail.protocol.messages import (
     Body,
     Fork,
     Intent,
+    Notice,
     Question,
     Said,
     ToolResult,
@@ -35,12 +36,12 @@ def unfinished(chat: Chat, why: str) -> list[Body]:
     return results
 
 
-def say(chat: Chat, text: str) -> None:
+def say(chat: Chat, said: Said, *notices: Notice) -> None:
     """Words at a fork or an approval are its answer: nothing is applied, and nothing is run."""
     chat.check_sound()
     question = open_question(chat)
-    answer = [Answer(question.call, text=text)] if question else []
-    chat.append(*answer, *unfinished(chat, "The user wrote a message instead."), Said(text))
+    answer = [Answer(question.call, text=said.text)] if question else []
+    chat.append(*answer, *unfinished(chat, "The user wrote a message instead."), said, *notices)
 
 
 def approve(chat: Chat, approved: bool) -> None:
@@ -65,7 +66,7 @@ def choose(chat: Chat, timeline: Timeline, number: int, plan: Plan) -> Step | No
             text += f" Its edits were applied as:\n{timeline.review.for_model(step.changes, 4_000)}"
         elif option.changes:
             text += " Its edits are applied." if step else " None of its edits changed a file."
-        result = ToolResult(fork.call, text, step=step.id if step else None)
+        result = ToolResult(fork.call, text, step=step.id if step else None, changed=bool(step))
         chat.append(Answer(fork.call, option=number), result)
 
     if plan.step.changes or plan.conflicts:

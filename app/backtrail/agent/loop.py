@@ -3,12 +3,19 @@
 import asyncio
 from typing import assert_never
 
+from msgspec.structs import replace
+
 from backtrail.agent.answers import unfinished
-from backtrail.agent.moves import AskModel, Interrupted, UseTool, next_move
+from backtrail.agent.checks.verifying import verify
+from backtrail.agent.diagnosing import new_problems
+from backtrail.agent.moves import AskModel, Interrupted, Move, RunChecks, UseTool, next_move
+from backtrail.agent.prose import implied_calls
 from backtrail.agent.run import Run
 from backtrail.agent.using_tools import use_tool
 from backtrail.chat.news import news_for
 from backtrail.chat.prompt import prompt_of
+from backtrail.models.providers import COMPATIBLE
+from backtrail.protocol.errors import NoModel, NoTools
 from backtrail.protocol.events import Streamed
 from backtrail.protocol.messages import Approval, Done, Fork, Notice, Outcome, Paused, ToolResult
 from backtrail.settings.paths import prompt_text
@@ -21,32 +28,48 @@ async def advance(run: Run) -> Outcome:
         if run.chat.cut_short:
             await run.record(*unfinished(run.chat, "Its record is damaged."))
         while True:
-            match move := next_move(run.chat.branch, run.terms.budget):
+            match move := _next(run):
                 case AskModel():
                     await _ask_model(run)
                 case UseTool(call, answer):
                     await use_tool(run, call, answer)
                 case Interrupted(call):
                     await run.record(ToolResult(call.id, prompt_text("interrupted"), failed=True))
+                case RunChecks():
+                    await verify(run)
                 case Done() | Paused() | Approval() | Fork():
                     return move
                 case _:
                     assert_never(move)
     except asyncio.CancelledError:
-        if not isinstance(next_move(run.chat.branch, run.terms.budget), Approval | Fork):
+        if not isinstance(_next(run), Approval | Fork):
             await run.record(*unfinished(run.chat, "The user stopped the turn."))
         raise
     finally:
-        run.doing("")
+        run.desk.doing("")
+
+
+def _next(run: Run) -> Move:
+    return next_move(run.chat.branch, run.terms.budget, bool(run.terms.setup.checks))
 
 
 async def _ask_model(run: Run) -> None:
-    chat = run.chat
-    await run.after_git(lambda: _tell_news(run))
-    run.doing("Thinking")
-    reply = await run.gateway.reply(
-        run.terms.model, prompt_of(chat), lambda progress: run.emit(Streamed(chat.id, progress))
-    )
+    chat, model = run.chat, run.terms.model
+    if model is None:
+        raise NoModel("No model is chosen.", "Choose one, and go on.")
+    await run.desk.after_git(lambda: _tell_news(run))
+    run.desk.doing("Thinking")
+    prompt = prompt_of(chat, str(model))
+    try:
+        reply = await run.gateway.reply(model, prompt, lambda p: run.emit(Streamed(chat.id, p)))
+    except NoTools:
+        if not prompt.tools:
+            raise
+        summary = "how to edit without tool calls"
+        await run.record(Notice(prompt_text("no-tools"), summary, no_tools=str(model)))
+        return
+    if reply.stop == "done" and model.provider == COMPATIBLE.name:  # hosted models all have tools
+        reply = replace(reply, implied=implied_calls(reply, chat, not prompt.tools))
     cut = [Notice(prompt_text("cut-off"), "that its reply was cut off")] * (reply.stop == "cut")
     await run.record(reply, *cut)
 
@@ -54,6 +77,6 @@ async def _ask_model(run: Run) -> None:
 def _tell_news(run: Run) -> bool:
     if not run.timeline.tracker.catch_up():
         return False
-    if news := news_for(run.chat, run.timeline):
-        run.chat.append(news)
+    if notices := list(filter(None, (news_for(run.chat, run.timeline), new_problems(run)))):
+        run.chat.append(*notices)
     return True

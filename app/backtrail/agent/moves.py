@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from backtrail.protocol.messages import (
     Answer,
     Approval,
     Body,
+    Checked,
     Done,
     Fork,
     Intent,
     Message,
+    Notice,
     Paused,
     Question,
     Reply,
-    Root,
     Said,
     ToolCall,
     ToolResult,
@@ -39,15 +41,29 @@ class Interrupted(Value, frozen=True):
     call: ToolCall
 
 
-Move = AskModel | UseTool | Interrupted | Question | Paused | Done
+class RunChecks(Value, frozen=True):
+    pass
 
 
-def next_move(branch: Sequence[Message], budget: float) -> Move:
-    last = branch[-1].body if branch else None
-    if isinstance(last, Root | None) or (
-        isinstance(last, Reply) and last.stop in ("done", "refused")
-    ):
-        return Done()
+Move = AskModel | UseTool | Interrupted | RunChecks | Question | Paused | Done
+
+
+class Turn(NamedTuple):
+    said: Said
+    bodies: list[Body]  # all that followed it, newest first
+
+
+def turn_of(branch: Sequence[Message]) -> Turn:
+    bodies: list[Body] = []
+    for message in reversed(branch):
+        if isinstance(message.body, Said):
+            return Turn(message.body, bodies)
+        bodies.append(message.body)
+    return Turn(Said(""), bodies)
+
+
+def next_move(branch: Sequence[Message], budget: float, checking: bool = False) -> Move:
+    """`checking` says whether the project has checks to run after edits."""
     for call, trail in open_calls(branch):
         match trail:
             case Approval() | Fork():
@@ -56,7 +72,32 @@ def next_move(branch: Sequence[Message], budget: float) -> Move:
                 return Interrupted(call)
             case _:
                 return UseTool(call, trail)
-    return _pause(branch, budget) or AskModel()
+    turn = turn_of(branch)
+    fixing = turn.said.aim == "green"
+    if not turn.said.text or (turn.bodies and _is_verdict(turn.bodies[0])):
+        return Done()
+    if fixing and not turn.bodies:
+        return RunChecks()
+    if not _has_finished(turn):
+        return _pause(turn.bodies, budget) or AskModel()
+    unchecked = takewhile(lambda body: not _is_verdict(body), turn.bodies)
+    # A command can mend an error with no change to a file, as an install does.
+    due = any(isinstance(b, ToolResult) and (b.step if fixing else b.changed) for b in unchecked)
+    return RunChecks() if due and (checking or fixing) else Done()
+
+
+def _is_verdict(body: Body) -> bool:
+    return isinstance(body, Checked) and body.when != "before"
+
+
+def _has_finished(turn: Turn) -> bool:
+    """A reply with no calls is the model's last word, unless its prose needs an answer."""
+    for body in turn.bodies:
+        if isinstance(body, Reply):
+            return body.stop in ("done", "refused")
+        if isinstance(body, Notice) or (isinstance(body, ToolResult) and not body.changed):
+            break
+    return False
 
 
 def open_calls(
@@ -66,7 +107,7 @@ def open_calls(
     latest: dict[str, Intent | Question | Answer | ToolResult] = {}
     for message in reversed(branch):
         match message.body:
-            case Reply(calls=calls):
+            case Reply(asked=calls):
                 trails = ((call, latest.get(call.id)) for call in calls)
                 return [(call, t) for call, t in trails if not isinstance(t, ToolResult)]
             case Intent() | Approval() | Fork() | Answer() | ToolResult() as body:
@@ -74,15 +115,13 @@ def open_calls(
     return []
 
 
-def _pause(branch: Sequence[Message], budget: float) -> Paused | None:
-    bodies = (message.body for message in reversed(branch))
-    turn: list[Body] = list(takewhile(lambda body: not isinstance(body, Said), bodies))
+def _pause(turn: Sequence[Body], budget: float) -> Paused | None:
     spent = sum(body.usage.cost or 0 for body in turn if isinstance(body, Reply))
     if spent >= budget:
         return Paused(f"This turn has cost ${spent:.2f}, and its budget is ${budget:.2f}.")
     failures = 0
     for body in turn:
-        if isinstance(body, ToolResult) and not body.failed:
+        if _is_verdict(body) or (isinstance(body, ToolResult) and not body.failed):
             break
         # Calls that fail together are one try, so replies are what is counted.
         failures += isinstance(body, Reply)
@@ -90,7 +129,7 @@ def _pause(branch: Sequence[Message], budget: float) -> Paused | None:
         return Paused(f"The model's last {failures} tries all failed.")
     # A model with no known price never meets the budget, so going in a circle must stop it.
     replies = islice((body for body in turn if isinstance(body, Reply)), _MOST_TRIES)
-    tries = [tuple((call.name, call.arguments) for call in reply.calls) for reply in replies]
+    tries = [tuple((call.name, call.arguments) for call in reply.asked) for reply in replies]
     if len(tries) == _MOST_TRIES and len(set(tries)) == 1:
         return Paused(f"The model has made the same call {_MOST_TRIES} times in a row.")
     return None

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from backtrail.chat.tree import Chat
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import Message, Reply, Said, ToolResult
-from backtrail.protocol.plans import Choices, Plan
+from backtrail.protocol.messages import Message, Reply, Said, steps_of
+from backtrail.protocol.plans import Choices, Plan, Redo, Undo
 from backtrail.protocol.steps import Step
 from backtrail.timeline.timeline import Timeline
 
@@ -19,11 +21,19 @@ def plan_rewind(chat: Chat, timeline: Timeline, message: int, choices: Choices) 
 
 
 def rewind(chat: Chat, timeline: Timeline, message: int, plan: Plan) -> Step:
-    return timeline.commit(plan, lambda _: chat.move_to(message))
+    draft = replace(plan.step, left=chat.branch[-1].id)
+    return timeline.commit(replace(plan, step=draft), lambda _: chat.move_to(message))
+
+
+def left_by(plan: Plan, timeline: Timeline) -> int | None:
+    """Taking back a rewind takes its chat back too: to this message."""
+    if isinstance(plan.request, Undo | Redo) and plan.step.takes_back:
+        return timeline.steps.get(max(plan.step.takes_back)).left
+    return None
 
 
 def _steps_of(branch: Sequence[Message]) -> set[int]:
-    return {m.body.step for m in branch if isinstance(m.body, ToolResult) and m.body.step}
+    return {step for message in branch for step in steps_of(message.body)}
 
 
 def _place(branch: Sequence[Message]) -> str:

@@ -1,15 +1,21 @@
 """One chat at work."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
+from backtrail.agent.board import Board
+from backtrail.agent.checks.checker import Checker
+from backtrail.agent.commands import Desk
 from backtrail.agent.threads import to_the_end
 from backtrail.chat.tree import Chat
+from backtrail.code.servers import Servers
 from backtrail.models import Gateway
-from backtrail.protocol.events import Activity, Event
+from backtrail.protocol.checks import Setup
+from backtrail.protocol.events import Event
 from backtrail.protocol.messages import Body, ToolResult
 from backtrail.protocol.models import ModelChoice
+from backtrail.protocol.steps import Step
 from backtrail.protocol.value import printable
 from backtrail.timeline.timeline import Timeline
 
@@ -18,18 +24,26 @@ from backtrail.timeline.timeline import Timeline
 class Terms:
     """What the person has set for a run."""
 
-    model: ModelChoice
+    model: ModelChoice | None
     budget: float  # US dollars for one turn
     approve_commands: bool = False
+    setup: Setup = Setup()  # the checks and formatters that may run unasked
 
 
 @dataclass(frozen=True)
 class Run:
     chat: Chat
+    terms: Terms
     timeline: Timeline
     gateway: Gateway
-    terms: Terms
+    servers: Servers
+    checker: Checker
+    board: Board
     emit: Callable[[Event], None]
+
+    @cached_property
+    def desk(self) -> Desk:
+        return Desk(self.timeline, self.emit, self.chat.id)
 
     async def record(self, *bodies: Body) -> None:
         await to_the_end(self.chat.append, *bodies)
@@ -39,19 +53,9 @@ class Run:
         call: str,
         text: str,
         failed: bool = False,
-        step: int | None = None,
+        step: Step | None = None,
         saw: dict[str, str] | None = None,
     ) -> ToolResult:
         """Every result passes here, so no secret value gets into one."""
-        return ToolResult(
-            call, self.timeline.secrets.mask(printable(text)), failed, step, saw or {}
-        )
-
-    def doing(self, text: str) -> None:
-        self.emit(Activity(self.chat.id, text))
-
-    async def after_git(self, attempt: Callable[[], bool]) -> None:
-        """Repeat `attempt` until it no longer finds Git in the middle of changing files."""
-        while not await to_the_end(attempt):
-            self.doing("Waiting for Git to finish")
-            await asyncio.sleep(0.1)
+        text, changed = self.timeline.secrets.mask(printable(text)), bool(step and step.changes)
+        return ToolResult(call, text, failed, step.id if step else None, saw or {}, changed)

@@ -1,7 +1,7 @@
 """Telling the model what others did to the folder."""
 
 from backtrail.chat.tree import Chat
-from backtrail.protocol.messages import Notice, Root, ToolResult
+from backtrail.protocol.messages import Notice, Root, steps_of
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import counted, printable
 from backtrail.settings.paths import prompt_text
@@ -18,11 +18,10 @@ def news_for(chat: Chat, timeline: Timeline) -> Notice | None:
     """The steps that this branch neither made nor has been told of."""
     told, own = 0, []
     for message in reversed(chat.branch):
-        match message.body:
-            case ToolResult(step=int(step)):
-                own.append(step)
-            case Notice(step=int(told)) | Root(step=told):
-                break
+        own += steps_of(message.body)
+        if isinstance(message.body, Notice | Root) and message.body.step is not None:
+            told = message.body.step
+            break
     condition = "id > ? AND size AND id NOT IN (SELECT value FROM json_each(?))"
     unheard = timeline.steps.where(condition, told, pack(own))
     steps = [step for step in unheard if not step.quiet or any(map(is_secret, step.paths))]

@@ -1,15 +1,23 @@
 """What a chat starts with, and what a branch of it sends to the model."""
 
 import datetime
-import os
 import platform
 from collections.abc import Sequence
-from contextlib import suppress
 
 from backtrail.chat.tree import Chat
 from backtrail.edits import decode, is_binary
 from backtrail.edits.text import with_line_feeds
-from backtrail.protocol.messages import Prompt, Root, Spoken, ToolSpec
+from backtrail.protocol.checks import Check
+from backtrail.protocol.messages import (
+    Notice,
+    Prompt,
+    Reply,
+    Root,
+    Spoken,
+    ToolResult,
+    ToolSpec,
+    describe_call,
+)
 from backtrail.protocol.value import printable
 from backtrail.settings.paths import prompt_text
 from backtrail.timeline.secrets import is_secret
@@ -17,32 +25,26 @@ from backtrail.timeline.timeline import Timeline
 
 RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 _LONGEST_RULES = 100_000  # characters
-_MOST_NAMES = 60
 
 
-def new_root(timeline: Timeline, tools: Sequence[ToolSpec], read_only: bool) -> Root:
+def new_root(
+    timeline: Timeline,
+    tools: Sequence[ToolSpec],
+    read_only: bool,
+    project_map: str,
+    checks: Sequence[Check] = (),
+) -> Root:
     timeline.tracker.catch_up()  # what the person did before the chat is its start, and no news
     # The parts that every project shares come first, for the provider's cache.
     parts = [prompt_text("coder")]
     parts += [prompt_text("read-only")] * read_only
     facts = {"name": timeline.root.name, "system": platform.system(), "date": datetime.date.today()}
-    parts += [prompt_text("project", top=_top(timeline), **facts), _rules(timeline)]
+    parts += [prompt_text("project", map=project_map, **facts), _rules(timeline)]
+    if checks and not read_only:
+        commands = (f"`{check}`" for check in checks[:10])
+        parts.append(prompt_text("checks", commands=", ".join(commands)))
     instructions = timeline.secrets.mask(printable("\n\n".join(filter(None, parts))))
     return Root(instructions, tuple(tools), timeline.steps.newest_id(), read_only)
-
-
-def _top(timeline: Timeline) -> str:
-    """The names at the top, which tell the language and the test tool without a first request."""
-    disk, ignores = timeline.tracker.disk, timeline.tracker.scanner.ignores
-    names: list[str] = []
-    with suppress(OSError):
-        for name in sorted(os.listdir(timeline.root)):
-            if len(names) == _MOST_NAMES:
-                return ", ".join([*names, "and more"])
-            folder = disk.is_folder(name)
-            if not (ignores.invisible(name) or (not folder and ignores.ignored(name))):
-                names.append(name + "/" * folder)
-    return ", ".join(names) or "nothing"
 
 
 def _rules(timeline: Timeline) -> str:
@@ -65,7 +67,18 @@ def _rules(timeline: Timeline) -> str:
     return ""
 
 
-def prompt_of(chat: Chat) -> Prompt:
-    spoken = tuple(message.body for message in chat.branch if isinstance(message.body, Spoken))
+def prompt_of(chat: Chat, model: str = "") -> Prompt:
+    spoken: list[Spoken] = []
+    tools, implied = chat.root.tools, {}
+    for message in chat.branch:
+        match body := message.body:
+            case Reply():
+                implied = {call.id: " ".join(describe_call(call)) for call in body.implied}
+            case ToolResult(call, text) if call in implied:  # the model knows of no such call
+                body = Notice(prompt_text("note", text=f"{implied[call]}:\n{text}"))
+            case Notice(no_tools=without) if without and without == model:
+                tools = ()
+        if isinstance(body, Spoken):
+            spoken.append(body)
     key = f"backtrail-{chat.id}-{chat.branch[0].time:.3f}"
-    return Prompt(chat.root.instructions, spoken, chat.root.tools, key)
+    return Prompt(chat.root.instructions, tuple(spoken), tools, key)

@@ -6,7 +6,7 @@ from typing import Any
 
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import BranchChanged, Event, MessageAdded, Trouble
-from backtrail.protocol.messages import Body, ChatTitle, Message, Root, Said
+from backtrail.protocol.messages import Body, ChatTitle, Message, Notice, Root, Said
 from backtrail.store.database import Database, pack, unpack
 
 _BODY: Any = Body  # a union is no `type` to mypy
@@ -107,12 +107,12 @@ class Chats:
         self._database, self._emit = database, emit
         self._loaded: dict[int, Chat] = {}
 
-    def start(self, root: Root, first: Said) -> Chat:
+    def start(self, root: Root, first: Said, *notices: Notice) -> Chat:
         title = " ".join(first.text.split())[:80]
         with self._database.transaction():
             number = self._database.run("INSERT INTO chats (title) VALUES (?)", title)
             chat = Chat(number, self._database, self._emit)
-            chat.append(root, first)
+            chat.append(root, first, *notices)
         return self._loaded.setdefault(number, chat)
 
     def get(self, number: int) -> Chat:

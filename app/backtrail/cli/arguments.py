@@ -92,6 +92,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         return added
 
     _add_chat_commands(command)
+    _add_checks_command(command)
     _add_reading_commands(command)
     _add_applying_commands(command)
     return parser, list(commands.choices)
@@ -130,15 +131,40 @@ def _add_chat_commands(command: Add) -> None:
     ask.add_argument("message", metavar="QUESTION", type=_words)
     resume = command("resume", "go on with the latest chat")
     resume.add_argument("message", metavar="MESSAGE", type=_words, nargs="?")
-    for parser in (run, ask, resume):
+    fix = command("fix", "run the checks, and fix their errors until they pass")
+    tests = command("write-tests", "write tests for a file, a symbol or a step, and run them")
+    subject = tests.add_mutually_exclusive_group(required=True)
+    subject.add_argument("subject", metavar="FILE_OR_SYMBOL", type=_words, nargs="?")
+    text = "also shows that they fail without that step, by taking it back for a moment"
+    subject.add_argument("--step", type=_whole(1), metavar="ID", help=text)
+    for parser in (run, ask, resume, fix, tests):
         _add_model(parser)
-        _flag(parser, "--yes", "approve commands without asking")
+        _flag(parser, "--yes", "approve commands, and the detected checks, without asking")
+        text = "run this after edits, in place of the project's checks"
+        parser.add_argument(
+            "--check", action="append", default=[], type=_words, metavar="CMD", help=text
+        )
         parser.add_argument("--choose", type=_whole(1), metavar="N", help="take option N at forks")
         text = "pause when this turn has cost that much"
         parser.add_argument("--budget", type=_dollars, metavar="USD", help=text)
         _flag(parser, "--no-lsp", "start no language server")
     command("options", "show the latest fork")
     command("messages", "list the latest chat's messages, of every branch")
+
+
+def _add_checks_command(command: Add) -> None:
+    checks = command("checks", "show, confirm, change or run the project's checks and formatters")
+    _flag(checks, "--confirm", "let those shown run unasked from now on")
+    _flag(checks, "--detect", "start again from what the project's files suggest")
+    _flag(checks, "--run", "run every check in full")
+    _flag(checks, "--yes", "with --run: run the detected ones, though not confirmed")
+    checks.add_argument("--add", type=_words, metavar="CMD", help="add a check")
+    text = "add a filter from standard input to output; {file} is the file's path"
+    checks.add_argument("--add-formatter", type=_words, metavar="CMD", help=text)
+    checks.add_argument("--folder", metavar="DIR", help="where the added one runs")
+    text = "a folder, file or glob that the added one is for (default: its folder)"
+    checks.add_argument("--covers", action="append", default=[], metavar="PATH", help=text)
+    checks.add_argument("--remove", action="append", default=[], type=_whole(1), metavar="N")
 
 
 def _add_reading_commands(command: Add) -> None:

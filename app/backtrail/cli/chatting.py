@@ -1,8 +1,11 @@
 """Commands about chats."""
 
 import asyncio
+from collections.abc import Sequence
 
+from backtrail.agent.moves import turn_of
 from backtrail.chat.tree import Chat
+from backtrail.cli.checking import run_data, run_line, setup_for
 from backtrail.cli.reading import diff_text
 from backtrail.cli.session import (
     DONE,
@@ -15,10 +18,12 @@ from backtrail.cli.session import (
     warn,
 )
 from backtrail.project import Terms
-from backtrail.protocol.errors import BacktrailError, ModelError
+from backtrail.protocol.checks import CheckRun, Setup
+from backtrail.protocol.errors import BacktrailError, ModelError, NoModel
 from backtrail.protocol.messages import (
     Answer,
     Approval,
+    Checked,
     Done,
     Fork,
     Outcome,
@@ -38,15 +43,22 @@ async def talk(session: Session) -> int:
     if given.command == "resume" and chat is None:
         raise BacktrailError("This folder has no chat yet.", "Start one with `backtrail run TASK`.")
     terms = await _terms(session, chat, given.budget, approve=given.yes)
-    if given.message is not None:
+    asking = None
+    if given.command == "fix":
+        asking = project.fix_errors(chat, terms.setup)
+    elif given.command == "write-tests":
+        asking = project.write_tests(chat, given.step or given.subject, terms.setup)
+    elif given.message is not None:
+        asking = project.say(chat, given.message, given.command == "ask", terms.setup)
+    if asking:
         # The SDK loads while the folder is swept, which a new chat waits for.
-        saying = project.say(chat, given.message, read_only=given.command == "ask")
-        chat, _ = await asyncio.gather(saying, project.gateway.prepare(terms.model))
+        loading = project.gateway.prepare(terms.model) if terms.model else asyncio.sleep(0)
+        chat, _ = await asyncio.gather(asking, loading)
     assert chat
     chat.check_sound()
-    if isinstance(project.outcome(chat, terms.budget), Paused):
+    if isinstance(project.outcome(chat, terms.budget, terms.setup), Paused):
         await project.say(chat, prompt_text("go-on"))
-    elif isinstance(project.outcome(chat, terms.budget), Done):
+    elif isinstance(project.outcome(chat, terms.budget, terms.setup), Done):
         warn("That chat has ended. Give a message to go on with it.")
     return await _work(session, chat, terms, given.choose)
 
@@ -59,8 +71,16 @@ async def hand_over(session: Session, plan: Plan) -> int:
 
 async def _terms(session: Session, chat: Chat | None, budget: float | None, approve: bool) -> Terms:
     replies = [m.body for m in chat.branch if isinstance(m.body, Reply)] if chat else []
-    model = await session.model(replies[-1].model if replies else "")
-    return Terms(model, budget or session.project.settings.budget, approve)
+    command, model = session.arguments.command, None
+    try:
+        model = await session.model(replies[-1].model if replies else "")
+    except NoModel:
+        if command != "fix":  # which needs none if the checks pass
+            raise
+    setup = (
+        Setup() if command == "ask" else await setup_for(session, command in ("fix", "write-tests"))
+    )
+    return Terms(model, budget or session.project.settings.budget, approve, setup)
 
 
 async def _work(session: Session, chat: Chat, terms: Terms, choose: int | None) -> int:
@@ -69,7 +89,7 @@ async def _work(session: Session, chat: Chat, terms: Terms, choose: int | None) 
         try:
             outcome = await session.project.advance(chat, terms)
         except ModelError as error:
-            kept = f"The chat is kept for `backtrail resume --model {terms.model}`."
+            kept = f"The chat is kept for `backtrail resume --model {terms.model or 'MODEL'}`."
             raise ModelError(error.cause, f"{error.action} {kept}".strip()) from error
         await asyncio.sleep(0)  # let the last events be printed first
         if isinstance(outcome, Approval) and terms.approve_commands:
@@ -134,8 +154,7 @@ async def _report(session: Session, chat: Chat, start: int, outcome: Outcome) ->
             warn("The model declined this request. Reword it, or use another model.")
             return FAILED
         case Done():
-            session.report(data, "")
-            return DONE
+            return await _conclude(session, chat, data)
         case Approval(command=command):
             session.report(data | {"command": command}, f"Waiting for approval to run: {command}")
             warn("Run it with `backtrail resume --yes`, or answer with `backtrail resume MESSAGE`.")
@@ -149,6 +168,26 @@ async def _report(session: Session, chat: Chat, start: int, outcome: Outcome) ->
             session.report(data | {"paused": why}, f"Paused. {why}")
             warn("Go on with `backtrail resume`.")
     return WAITING
+
+
+async def _conclude(session: Session, chat: Chat, data: dict[str, object]) -> int:
+    """The model's word is not the last: a check that it left failing is a failure."""
+    turn, checks = turn_of(chat.branch), session.project.checks
+    verdicts = (b.runs for b in turn.bodies if isinstance(b, Checked) and b.when == "after")
+    runs: Sequence[CheckRun] = next(verdicts, ())
+    must_pass = turn.said.aim == "green" or bool(getattr(session.arguments, "check", None))
+    bad = [run for run in runs if run.is_regression or (must_pass and run.verdict != "passed")]
+    status = {"status": "failed"} if bad else {}
+    session.report(data | status | {"checks": list(map(run_data, runs))}, "")
+    for run in bad:
+        warn(f"Not passing: {run_line(run)}")
+    if turn.said.aim == "green" and not bad:
+        warn("Every check passes." if runs else "There is no check to run. See `backtrail checks`.")
+    edited = any(isinstance(body, ToolResult) and body.changed for body in turn.bodies)
+    if edited and not (runs or checks.is_confirmed or session.arguments.yes):
+        for check in (await checks.detect()).checks[:1]:
+            warn(f"`{check}` was not run. Allow it with `backtrail checks --confirm`.")
+    return FAILED if bad else DONE
 
 
 async def options(session: Session) -> int:

@@ -6,8 +6,9 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import TextIO
 
+from backtrail.cli.checking import run_line
 from backtrail.cli.reading import step_data, step_line
-from backtrail.cli.session import warn, write
+from backtrail.cli.session import TALKING, warn, write
 from backtrail.protocol.events import (
     Activity,
     CommandOutput,
@@ -18,7 +19,7 @@ from backtrail.protocol.events import (
     Streamed,
     Trouble,
 )
-from backtrail.protocol.messages import Intent, Reply, ToolResult, describe_call
+from backtrail.protocol.messages import Checked, Intent, Notice, Reply, ToolResult, describe_call
 from backtrail.protocol.models import Retrying, TextDelta
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import counted
@@ -47,13 +48,22 @@ class Progress:
                 self._unended = None if text.endswith("\n") else sys.stderr
             case MessageAdded(message) if isinstance(reply := message.body, Reply):
                 self._end_line()
-                self._calls = {call.id: " ".join(describe_call(call)) for call in reply.calls}
+                self._calls = {call.id: " ".join(describe_call(call)) for call in reply.asked}
             case MessageAdded(message) if isinstance(intent := message.body, Intent):
                 self._announce(intent.call)
             case MessageAdded(message) if isinstance(result := message.body, ToolResult):
                 self._announce(result.call)
                 if result.failed and not result.step:
                     self._remark(f"  failed: {result.text.partition(chr(10))[0]}")
+            case MessageAdded(message) if isinstance(checked := message.body, Checked):
+                when = {"before": " before the edits", "after": ""}.get(
+                    checked.when, " without the fix"
+                )
+                for run in checked.runs:
+                    self._remark(f"· Checked{when}: {run_line(run)}")
+            case MessageAdded(message) if isinstance(notice := message.body, Notice):
+                if notice.summary and notice.step is None:
+                    self._remark(f"  told the model: {notice.summary}")
             case StepAdded(step) if not step.quiet:
                 self._show_step(step)
             case Activity(text=text) if text != self._activity:
@@ -77,13 +87,17 @@ class Progress:
     def _show_step(self, step: Step) -> None:
         if self._command == "watch":
             write(json.dumps(step_data(step)) if self._json else step_line(step))
+        elif step.kind == "check" and not step.changes:
+            self._end_line()
+        elif step.kind in ("aside", "redo") and self._command in TALKING:
+            self._remark(f"  step {step.id}: {step.title}")
         elif step.author == "command":
             ending = "ended early" if step.status is None else f"exit status {step.status}"
             changed = f"; step {step.id} changed {counted(len(step.paths), 'file')}"
             self._remark(f"  {ending}{changed * bool(step.changes)}")
         elif step.author == "model":
             self._remark(f"  step {step.id}: {step.title}")
-        elif self._command in ("run", "ask", "resume"):
+        elif self._command in TALKING:
             self._remark(f"Recorded your change as step {step.id}: {step.title}")
 
     def _remark(self, text: str) -> None:

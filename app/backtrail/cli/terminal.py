@@ -9,10 +9,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from backtrail.cli import applying, chatting, reading
+from backtrail.cli import applying, chatting, checking, reading
 from backtrail.cli.progress import Progress
 from backtrail.cli.session import (
     FAILED,
+    TALKING,
     WAITING,
     WRONG_USAGE,
     Session,
@@ -25,8 +26,9 @@ from backtrail.protocol.errors import BacktrailError, NeedsConsent
 
 INTERRUPTED = 130
 _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
-    **dict.fromkeys(("run", "ask", "resume"), chatting.talk),
+    **dict.fromkeys(TALKING, chatting.talk),
     **dict.fromkeys(("undo", "redo", "restore", "rewind", "replay"), applying.apply),
+    "checks": checking.checks,
     "options": chatting.options,
     "messages": chatting.messages,
     **{name: getattr(reading, name) for name in reading.COMMANDS},
@@ -76,7 +78,8 @@ async def _open(arguments: Namespace) -> Project:
         return await Project.open(
             arguments.project or Path(),
             Progress(arguments).show,
-            watch=arguments.command in ("run", "ask", "resume", "watch"),
+            watch=arguments.command in (*TALKING, "watch"),
+            servers="off" if getattr(arguments, "no_lsp", False) else "for the model",
             allow_broad=allow_broad,
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from backtrail.models.keys import Key
 from backtrail.models.providers import Endpoint
-from backtrail.protocol.errors import ModelError, NoModel
+from backtrail.protocol.errors import ModelError, NoModel, NoTools
 
 
 class Transient(ModelError):
@@ -54,6 +54,9 @@ _TOO_LONG = re.compile(
 )
 _STALE = re.compile(
     r"different conversation|invalid `?signature|invalid_encrypted_content|'rs_\w+' not found", re.I
+)
+_NO_TOOLS = re.compile(
+    r"does not support tools|support tool use|enable-auto-tool-choice|tools param requires", re.I
 )
 _LATER = "Try again in a while, or choose another model."
 _LONGEST_QUOTE = 300
@@ -119,6 +122,8 @@ class Failures:
                 f"This chat is too long for the model{said}",
                 "Start a new chat, or use a larger context window.",
             )
+        if _NO_TOOLS.search(everything):
+            return NoTools(f"{server} takes no tools for this model{said}", "Choose another model.")
         if status in (400, 404) and _STALE.search(everything):
             return StaleReasoning(f"{server} refused the chat's history{said}", "Start a new chat.")
         if status in (404, 405, 501):

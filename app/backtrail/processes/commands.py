@@ -21,24 +21,46 @@ _LAST_OUTPUT_SECONDS = 0.3  # a child that left the process group may hold the p
 _SHOW_SECONDS = 0.05
 
 
-def environment(folder: Path, hidden: Collection[str]) -> dict[str, str]:
-    """Ours, less the `hidden` variables, with the project's virtual environment active."""
+def environment(root: Path, hidden: Collection[str], folder: str = "") -> dict[str, str]:
+    """Ours, less the `hidden` variables, with the project's own programs first on PATH.
+
+    The virtual environment nearest to `folder` is active.
+    """
     variables = {name: value for name, value in os.environ.items() if name not in hidden}
-    for candidate in (folder / ".venv", folder / "venv"):
+    nearest_first = [root / each for each in (Path(folder), *Path(folder).parents)]
+    programs = [path for each in nearest_first if (path := each / "node_modules/.bin").is_dir()]
+    for candidate in (each / name for each in nearest_first for name in (".venv", "venv")):
         if (candidate / "pyvenv.cfg").is_file():
-            programs = candidate / ("Scripts" if os.name == "nt" else "bin")
-            variables["PATH"] = f"{programs}{os.pathsep}{variables.get('PATH', os.defpath)}"
+            programs.insert(0, candidate / ("Scripts" if os.name == "nt" else "bin"))
             variables["VIRTUAL_ENV"] = str(candidate)
             break
+    variables["PATH"] = os.pathsep.join([*map(str, programs), variables.get("PATH", os.defpath)])
     return variables | _UNATTENDED
+
+
+def filtered(
+    text: str, folder: Path, variables: dict[str, str], given: bytes, seconds: float
+) -> bytes | None:
+    """What a command makes of `given`; None if it fails or takes too long. Blocks."""
+    streams = subprocess.PIPE, subprocess.DEVNULL
+    with suppress(OSError, ValueError), _start(text, folder, variables, *streams) as process:
+        try:
+            output, _ = process.communicate(given, seconds)
+        except subprocess.TimeoutExpired:
+            _end_group(process.pid)
+            process.kill()
+            return None
+        return output if process.returncode == 0 else None
+    return None
 
 
 class Command:
     def __init__(self, text: str, folder: Path, variables: dict[str, str]) -> None:
-        self._arguments = text, folder, variables
+        self.text, self._place = text, (folder, variables)
+        self.seconds = 0.0
         self.output = Excerpt()
         self.status: int | None = None  # None: it did not end by itself
-        self.ending = ""  # in words
+        self.ending = "It was stopped before it ended."
         self.left_children = False
         self._unshown = ""
         self._lock = threading.Lock()
@@ -48,7 +70,7 @@ class Command:
         with ExitStack() as cleanup:
             try:
                 entrust = cleanup.enter_context(guard())
-                process = self._start()
+                process = _start(self.text, *self._place, subprocess.DEVNULL, subprocess.STDOUT)
             except (OSError, ValueError) as error:
                 self.ending = f"It could not start: {error}."
                 return
@@ -62,38 +84,24 @@ class Command:
         reader.start()
         loop = asyncio.get_running_loop()
         ended = loop.run_in_executor(None, self._finish, process, reader)
-        deadline = loop.time() + seconds
+        began = loop.time()
         try:
-            while not ended.done() and loop.time() < deadline:
+            while not ended.done() and loop.time() < began + seconds:
                 await asyncio.wait([ended], timeout=_SHOW_SECONDS)
                 with self._lock:
                     text, self._unshown = self._unshown, ""
                 if text:
                     show(plain(text))
+            self.ending = f"It was ended at its timeout of {seconds:g} s."
         finally:
+            self.seconds = loop.time() - began
             if process.returncode is None:
                 from backtrail.processes.trees import end_tree  # psutil is slow to import
 
                 await asyncio.to_thread(end_tree, process.pid)
-                self.ending = f"It was ended at its timeout of {seconds:g} s."
             else:
                 self.status, self.ending = process.returncode, f"Exit status {process.returncode}"
             await asyncio.shield(ended)
-
-    def _start(self) -> "subprocess.Popen[bytes]":
-        text, folder, variables = self._arguments
-        return subprocess.Popen(
-            text,
-            shell=True,
-            executable=None if os.name == "nt" else shutil.which("bash"),
-            cwd=folder,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
 
     def _read(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdout
@@ -109,6 +117,23 @@ class Command:
         process.wait()
         self.left_children = _end_group(process.pid)
         reader.join(_LAST_OUTPUT_SECONDS)
+
+
+def _start(
+    text: str, folder: Path, variables: dict[str, str], stdin: int, stderr: int
+) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        text,
+        shell=True,
+        executable=None if os.name == "nt" else shutil.which("bash"),
+        cwd=folder,
+        env=variables,
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        bufsize=0,
+        start_new_session=True,
+    )
 
 
 def _end_group(leader: int) -> bool:

@@ -2,14 +2,21 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
-from backtrail.agent import answers, rewinding
+from backtrail.agent import answers, asking, rewinding
+from backtrail.agent.board import Board
+from backtrail.agent.checks.checker import Checker
+from backtrail.agent.checks.proving import put_back
+from backtrail.agent.commands import Desk
 from backtrail.agent.describing import conflict_request
+from backtrail.agent.diagnosing import Onlooker
 from backtrail.agent.loop import advance
 from backtrail.agent.moves import next_move
 from backtrail.agent.run import Run, Terms
@@ -17,13 +24,18 @@ from backtrail.agent.threads import to_the_end
 from backtrail.agent.using_tools import TOOLS
 from backtrail.chat.prompt import new_root
 from backtrail.chat.tree import Chat, Chats
-from backtrail.models import Gateway
+from backtrail.code.project_map import project_map
+from backtrail.code.servers import Servers
+from backtrail.models import KEY_VARIABLES, Gateway
 from backtrail.project import sample
+from backtrail.project.checks import Checks
 from backtrail.project.history import History
+from backtrail.protocol.checks import Check, CheckRun, Setup
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
-from backtrail.protocol.events import Event
+from backtrail.protocol.events import Event, StepAdded, Trouble
 from backtrail.protocol.messages import ChatTitle, Outcome, Said
 from backtrail.protocol.plans import Choices, Choose, Conflicted, Plan, Request, Rewind
+from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import printable
 from backtrail.settings import config
@@ -31,13 +43,20 @@ from backtrail.timeline.histories import checked_folder, open_history
 from backtrail.timeline.timeline import Timeline
 
 LONGEST_MESSAGE = 1_000_000  # characters
+ServerUse = Literal["off", "for the model", "always"]  # always: for the person's saves too
+T = TypeVar("T")
 
 
 class Project:
     """Use it on one event loop, where its events arrive too. Nothing here blocks that loop."""
 
     def __init__(
-        self, folder: Path, emit: Callable[[Event], None], gateway: Gateway, allow_broad: bool
+        self,
+        folder: Path,
+        emit: Callable[[Event], None],
+        gateway: Gateway,
+        allow_broad: bool,
+        servers: ServerUse,
     ) -> None:
         """Blocks. Use `open`."""
         self.root, self.settings = checked_folder(folder), config.load()
@@ -45,14 +64,30 @@ class Project:
         self.gateway, self._emit = gateway, emit
         with ExitStack() as cleanup:
             database = open_history(self.root, cleanup, allow_broad)
-            self._timeline = Timeline(self.root, database, self.settings.limits, emit)
+            self._timeline = Timeline(self.root, database, self.settings.limits, self._hear)
             self._timeline.secrets.add_environment(os.environ)
             self._chats, self._database = Chats(database, emit), database
             self.draft = database.get("draft", str) or ""  # typed, and not sent
             self.history = History(self._timeline, gateway)
+            self.problems = Board(self._timeline, emit)
+            self._checker = Checker(self._timeline, database, self.problems)
+            self.checks = Checks(self._checker)
+            self._approved = False  # whether the person has let this run's commands run
+            self.servers = Servers(
+                self.root,
+                self.settings.servers,
+                {name: value for name, value in os.environ.items() if name not in KEY_VARIABLES},
+                trusted=lambda: self._approved or self.checks.setup != Setup(),
+                enabled=servers != "off",
+            )
+            self._onlooker = None
+            if servers == "always":
+                self._onlooker = Onlooker(self._timeline, self.servers, self.problems, emit)
+                cleanup.callback(self._onlooker.close)
+            cleanup.callback(self.servers.close)
             cleanup.callback(self._timeline.tracker.stop)
             self._cleanup = cleanup.pop_all()
-        self._working: asyncio.Task[Outcome] | None = None
+        self._working: asyncio.Task[Any] | None = None
         # One move at a time, or a double click would answer a question twice.
         self._moving = asyncio.Lock()
         if self.is_sample:
@@ -67,6 +102,7 @@ class Project:
         watch: bool = True,
         allow_broad: bool = False,
         gateway: Gateway | None = None,
+        servers: ServerUse = "for the model",
     ) -> "Project":
         """Returns at once; indexing, and recording what changed meanwhile, go on behind.
 
@@ -78,7 +114,10 @@ class Project:
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(listen, event)
 
-        project = await asyncio.to_thread(cls, folder, emit, gateway or Gateway(), allow_broad)
+        project = await asyncio.to_thread(
+            cls, folder, emit, gateway or Gateway(), allow_broad, servers
+        )
+        project._timeline.tracker.indexed.add_done_callback(project._recover)
         project._timeline.tracker.start(watch)
         return project
 
@@ -101,7 +140,9 @@ class Project:
     async def chat(self, number: int) -> Chat:
         return await asyncio.to_thread(self._chats.get, number)
 
-    async def say(self, chat: Chat | None, text: str, read_only: bool = False) -> Chat:
+    async def say(
+        self, chat: Chat | None, text: str, read_only: bool = False, setup: Setup | None = None
+    ) -> Chat:
         """Store the person's message, in a new chat if none is given. `advance` acts on it."""
         if not (text := printable(text).strip()):
             raise BacktrailError("The message is empty.", "Say what you want.")
@@ -109,29 +150,52 @@ class Project:
             raise BacktrailError(
                 f"The message is over {LONGEST_MESSAGE:,} characters.", "Put it in a file instead."
             )
-        async with self._idle():
-            if chat:
-                await to_the_end(answers.say, chat, text)
-                return chat
-            tools = [tool.spec for tool in TOOLS.values()]
-            root = await asyncio.to_thread(new_root, self._timeline, tools, read_only)
-            return await to_the_end(self._chats.start, root, Said(text))
+        asked = await asyncio.to_thread(asking.in_words, text, self.problems)
+        return await self._ask(chat, asked, setup, read_only)
+
+    async def fix_errors(self, chat: Chat | None, setup: Setup | None = None) -> Chat:
+        """Ask for the checks to be run and their errors fixed. `advance` acts on it."""
+        return await self._ask(self._free(chat), asking.to_fix_errors(), setup)
+
+    async def fix(self, chat: Chat | None, problems: Sequence[Problem]) -> Chat:
+        """Ask for these problems to be fixed. `advance` acts on it."""
+        asked = await asyncio.to_thread(asking.to_fix, problems, self.problems)
+        return await self._ask(self._free(chat), asked)
+
+    async def write_tests(
+        self, chat: Chat | None, subject: str | int, setup: Setup | None = None
+    ) -> Chat:
+        """Ask for tests of a file or a symbol, or of a step. `advance` acts on it."""
+        checking = bool((setup or self.checks.setup).checks)
+        asked = await asyncio.to_thread(asking.for_tests, subject, self._timeline, checking)
+        return await self._ask(self._free(chat), asked, setup)
 
     async def approve(self, chat: Chat, approved: bool) -> None:
         async with self._idle():
             await to_the_end(answers.approve, chat, approved)
 
-    def outcome(self, chat: Chat, budget: float) -> Outcome | None:
+    def outcome(self, chat: Chat, budget: float, setup: Setup | None = None) -> Outcome | None:
         """Why the chat waits for the person; None if `advance` has work to do."""
-        move = next_move(chat.branch, budget)
+        move = next_move(chat.branch, budget, bool((setup or self.checks.setup).checks))
         return move if isinstance(move, Outcome) else None
 
     async def advance(self, chat: Chat, terms: Terms) -> Outcome:
         """Let the model work until the next move is the person's. `stop` cancels this."""
-        async with self._idle():
-            run = Run(chat, self._timeline, self.gateway, terms, self._emit)
-            self._working = asyncio.create_task(advance(run))
-        return await self._working
+        self._approved |= terms.approve_commands
+        parts = self._timeline, self.gateway, self.servers, self._checker, self.problems
+        return await self._work(lambda: advance(Run(chat, terms, *parts, self._emit)))
+
+    async def run_checks(self, checks: Sequence[Check]) -> list[CheckRun]:
+        """Run each in full, with no model. `stop` cancels this."""
+        desk = Desk(self._timeline, self._emit)
+
+        async def each() -> list[CheckRun]:
+            try:
+                return [await self._checker.run(desk, check) for check in checks]
+            finally:
+                desk.doing("")
+
+        return await self._work(each)
 
     @property
     def is_working(self) -> bool:
@@ -174,6 +238,8 @@ class Project:
                 async with self._moving:
                     chat = await self.chat(number)
                     return await to_the_end(answers.choose, chat, self._timeline, option, plan)
+            case _ if left := await asyncio.to_thread(rewinding.left_by, plan, self._timeline):
+                return await self.commit(replace(plan, request=Rewind(left)), confirmed)
             case _:
                 return await to_the_end(self._timeline.commit, plan)
 
@@ -182,9 +248,55 @@ class Project:
         text = await asyncio.to_thread(conflict_request, plan, self._timeline)
         if isinstance(plan.request, Choose):  # these words are the answer to that fork
             return await self.say(await self.chat(plan.request.chat), text)
-        # In a chat that waits at a fork or an approval, these words would be taken as the answer.
+        return await self._ask(self._free(chat), (Said(text),))
+
+    def _free(self, chat: Chat | None) -> Chat | None:
+        """In a chat that waits at a fork or an approval, a request would be taken as the answer."""
         fits = chat and chat.branch and not (chat.root.read_only or answers.open_question(chat))
-        return await self.say(chat if fits else None, text)
+        return chat if fits else None
+
+    async def _ask(
+        self,
+        chat: Chat | None,
+        asked: asking.Asked,
+        setup: Setup | None = None,
+        read_only: bool = False,
+    ) -> Chat:
+        async with self._idle():
+            if chat:
+                await to_the_end(answers.say, chat, *asked)
+                return chat
+            tools = [tool.spec for tool in TOOLS.values()]
+            checks = (setup or self.checks.setup).checks
+            root = await asyncio.to_thread(
+                lambda: new_root(self._timeline, tools, read_only, self._map(), checks)
+            )
+            return await to_the_end(self._chats.start, root, *asked)
+
+    def _map(self) -> str:
+        tracker = self._timeline.tracker
+        return project_map(tracker.disk, tracker.scanner.ignores)
+
+    async def _work(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        async with self._idle():
+            task = asyncio.create_task(work())
+            self._working = task
+        return await task
+
+    def _hear(self, event: Event) -> None:
+        """The timeline's events, on its own threads."""
+        if isinstance(event, StepAdded):
+            self.servers.changed(change.path for change in event.step.changes)
+            if self._onlooker:
+                self._onlooker.hear(event.step)
+        self._emit(event)
+
+    def _recover(self, indexed: "Future[None]") -> None:
+        try:
+            if not indexed.exception():
+                put_back(self._timeline)
+        except BacktrailError as error:
+            self._emit(Trouble(error.cause, error.action))
 
     @asynccontextmanager
     async def _idle(self) -> AsyncIterator[None]:

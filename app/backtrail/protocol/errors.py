@@ -18,5 +18,9 @@ class ModelError(BacktrailError):
     """A model gave no usable reply."""
 
 
+class NoTools(ModelError):
+    """The model, or its server, takes no tool definitions."""
+
+
 class NoModel(ModelError):
     """No model is chosen, or its key is missing or was rejected."""

@@ -2,6 +2,7 @@
 
 from backtrail.protocol.messages import Message
 from backtrail.protocol.models import Progress
+from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import Value
 
@@ -55,6 +56,18 @@ class Trouble(Value, frozen=True, tag=True):
     action: str = ""
 
 
+class ProblemsChanged(Value, frozen=True, tag=True):
+    problems: tuple[Problem, ...]  # the first so many
+    total: int
+
+
+class Diagnosed(Value, frozen=True, tag=True):
+    """A save of the person's brought new problems."""
+
+    step: int
+    problems: tuple[Problem, ...]
+
+
 Event = (
     StepAdded
     | StepsChanged
@@ -65,4 +78,6 @@ Event = (
     | CommandOutput
     | Activity
     | Trouble
+    | ProblemsChanged
+    | Diagnosed
 )

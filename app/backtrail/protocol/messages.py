@@ -3,6 +3,7 @@
 import json
 from typing import Any, Literal
 
+from backtrail.protocol.checks import CheckRun
 from backtrail.protocol.steps import Change
 from backtrail.protocol.value import Value, printable
 
@@ -40,6 +41,8 @@ class Said(Value, frozen=True, tag="said"):
     """The person's words."""
 
     text: str
+    aim: Literal["", "green"] = ""  # "green": go on until every check passes
+    step: int | None = None  # asks for tests that fail without this step
 
 
 class Notice(Value, frozen=True, tag="notice"):
@@ -48,6 +51,7 @@ class Notice(Value, frozen=True, tag="notice"):
     text: str
     summary: str = ""  # for the person
     step: int | None = None  # the model has now been told of every step up to this one
+    no_tools: str = ""  # a model that takes no tool definitions
 
 
 class Reply(Value, frozen=True, tag="reply"):
@@ -58,6 +62,11 @@ class Reply(Value, frozen=True, tag="reply"):
     model: str = ""  # PROVIDER/NAME
     usage: Usage = Usage()
     native: Any = None  # the provider's own form, as JSON data, replayed to that model alone
+    implied: tuple[ToolCall, ...] = ()  # what its prose asks for, where it made no calls
+
+    @property
+    def asked(self) -> tuple[ToolCall, ...]:
+        return self.calls or self.implied
 
 
 class ToolResult(Value, frozen=True, tag="result"):
@@ -66,6 +75,7 @@ class ToolResult(Value, frozen=True, tag="result"):
     failed: bool = False
     step: int | None = None
     saw: dict[str, str] = {}  # path to content: the versions that the model now knows in full
+    changed: bool = False  # whether its step changed a file
 
 
 class Intent(Value, frozen=True, tag="intent"):
@@ -99,9 +109,14 @@ class Answer(Value, frozen=True, tag="answer"):
     text: str = ""  # a reason, or an answer in the person's own words
 
 
+class Checked(Value, frozen=True, tag="checked"):
+    runs: tuple[CheckRun, ...]
+    when: Literal["before", "after", "without the fix"]  # the turn's edits
+
+
 Question = Approval | Fork
 Spoken = Said | Notice | Reply | ToolResult
-Body = Root | Spoken | Intent | Question | Answer
+Body = Root | Spoken | Intent | Question | Answer | Checked
 
 
 class Message(Value, frozen=True):
@@ -136,6 +151,13 @@ class Paused(Value, frozen=True, tag="paused"):
 
 
 Outcome = Done | Paused | Approval | Fork  # why the next move is the person's
+
+
+def steps_of(body: Body) -> list[int]:
+    """The steps that a message caused."""
+    if isinstance(body, Checked):
+        return [run.step for run in body.runs if run.step]
+    return [body.step] if isinstance(body, ToolResult) and body.step else []
 
 
 _VERBS = {

@@ -31,7 +31,10 @@ class Unkept(Value, frozen=True, tag="unkept"):
 
 State = File | Link | Folder | Unkept | None  # None: absent
 Author = Literal["human", "model", "command"]
-Kind = Literal["edit", "git", "option", "undo", "redo", "rewind", "restore", "replay"]
+# "aside" takes a step back for the length of a test run.
+Kind = Literal[
+    "edit", "git", "option", "check", "undo", "redo", "rewind", "restore", "replay", "aside"
+]
 
 
 class Change(Value, frozen=True):
@@ -75,6 +78,7 @@ class Step(Value, frozen=True):
     turn: int | None = None  # the person's message that led to it; one turn's steps are a group
     takes_back: tuple[int, ...] = ()
     brings_back: tuple[int, ...] = ()  # what taking back an undo puts in effect again
+    left: int | None = None  # for a rewind: the message that was its chat's last
     quiet: bool = False  # a person's change to ignored files alone: kept, and not listed
     # The rest changes after the step was appended.
     undone: bool = False

@@ -33,11 +33,19 @@ class Proposal(Value, frozen=True):
 
 
 @tool
-def edit_file(workspace: Workspace, path: ProjectPath, old: Old, new: str) -> Write:
+def edit_file(
+    workspace: Workspace,
+    path: ProjectPath,
+    old: Old,
+    new: str,
+    more: Annotated[
+        tuple[Edit, ...], described("Further edits, in any files; all land or none")
+    ] = (),
+) -> Write:
     """Replace one piece of a file. Quote whole lines as they are now, without line numbers and
     with just enough around the change to be unique. It lands exactly or is refused."""
     contents: dict[str, bytes] = {}
-    changes = _placed(workspace, [Edit(path, old, new)], contents)
+    changes = _placed(workspace, [Edit(path, old, new), *more], contents)
     saw = {
         change.path: change.after.content
         for change in changes
@@ -94,7 +102,7 @@ def _placed(
 ) -> tuple[Change, ...]:
     """The changes that `edits` make, one after another. Their results go into `contents`."""
     files: dict[str, tuple[File | None, bytes]] = {}
-    for edit in edits:
+    for number, edit in enumerate(edits, 1):
         path = workspace.path(edit.path)
         file, data = files.get(path) or workspace.file(path)
         if edit.old and file is None and path not in files:
@@ -104,7 +112,8 @@ def _placed(
             files[path] = file, apply_edit(data, edit.old, edit.new)
         except EditRefused as error:
             why = "the old text is not in it exactly once" if is_secret(path) else error
-            raise BacktrailError(f"{path}: {why}") from error
+            which = f"No edit was made. Edit {number} of {len(edits)}, in " * (len(edits) > 1)
+            raise BacktrailError(f"{which}{path}: {why}") from error
     changes = []
     for path, (file, data) in sorted(files.items()):
         after = File(name_of(data), file.mode if file else 0o666 & ~_UMASK)

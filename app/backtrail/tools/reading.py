@@ -38,6 +38,8 @@ def read_file(
     file, data = workspace.file(path)
     if file is None:
         raise missing(workspace, path)
+    if workspace.servers:
+        workspace.servers.warm(path)  # an edit is likely to follow
     if is_binary(data):
         return Show(f"{path} is a binary file of {counted(len(data), 'byte')}.")
     text = decode(data).text

@@ -48,6 +48,7 @@ class Tool:
     def __init__(self, function: Callable[..., Effect]) -> None:
         self._function = function
         hints = get_type_hints(function, include_extras=True)
+        self.only_reads = hints["return"] is Show  # such calls run side by side
         fields = [
             (p.name, hints[p.name], msgspec.NODEFAULT if p.default is p.empty else p.default)
             for p in list(inspect.signature(function).parameters.values())[1:]

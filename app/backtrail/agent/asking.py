@@ -1,0 +1,53 @@
+"""The person's requests, each with what Backtrail adds for the model."""
+
+from collections.abc import Sequence
+
+from backtrail.agent.board import Board
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.messages import Notice, Said
+from backtrail.protocol.problems import Problem
+from backtrail.protocol.value import counted, printable
+from backtrail.settings.paths import prompt_text
+from backtrail.timeline.timeline import Timeline
+
+Asked = tuple[Said] | tuple[Said, Notice]
+_MOST_DIFF = 12_000
+
+
+def in_words(text: str, board: Board) -> Asked:
+    """A pasted traceback is listed like any other problem, and comes with its code."""
+    found = board.read(text, foreign=True)
+    if problems := [problem for problem in found if any(map(board.source, problem.frames))]:
+        board.post("pasted", problems)
+        return Said(text), Notice(prompt_text("pasted", problems=board.told(problems)))
+    board.post("pasted", ())
+    return (Said(text),)
+
+
+def to_fix_errors() -> Asked:
+    return (Said("Fix errors", aim="green"),)
+
+
+def to_fix(problems: Sequence[Problem], board: Board) -> Asked:
+    name = "fix-advice" if all(problem.advice for problem in problems) else "fix-these"
+    what = problems[0].message.partition("\n")[0][:200]
+    more = f" (and {counted(len(problems) - 1, 'more problem')})" * (len(problems) > 1)
+    notice = Notice(prompt_text(name, problems=board.told(problems)))
+    return Said(board.masked(f"Fix this: {what}{more}")), notice
+
+
+def for_tests(subject: str | int, timeline: Timeline, checking: bool) -> Asked:
+    """`subject` is a file or a symbol, or a step's id."""
+    running = prompt_text("tests-run-by-checks" if checking else "tests-run-by-you")
+    if isinstance(subject, str):
+        if not subject.strip():
+            raise BacktrailError("There is nothing to write tests for.", "Name a file or a symbol.")
+        notice = Notice(prompt_text("write-tests", running=running, change=""))
+        return Said(f"Write tests for {printable(subject.strip())}"), notice
+    step = timeline.steps.get(subject)
+    if step.undone or not step.changes:
+        raise BacktrailError(f"Step {step.id} has no change in effect to test.")
+    change = prompt_text("tests-for-step", diff=timeline.review.for_model(step.changes, _MOST_DIFF))
+    text = timeline.secrets.mask(f"Write tests for step {step.id}: {step.title}")
+    notice = Notice(prompt_text("write-tests", running=running, change=change))
+    return Said(text, step=step.id), notice

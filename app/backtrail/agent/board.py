@@ -1,0 +1,91 @@
+"""The project's present problems, from checks, commands, language servers and pasted text."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from backtrail.edits import decode, is_binary, split_lines
+from backtrail.problems import for_model, parse
+from backtrail.protocol.events import Event, ProblemsChanged
+from backtrail.protocol.problems import Frame, Problem
+from backtrail.protocol.value import printable
+from backtrail.timeline.secrets import is_secret
+from backtrail.timeline.timeline import Timeline
+
+_MOST_LISTED = 500
+_LARGEST_SOURCE = 5_000_000
+_LIBRARIES = {"site-packages", "dist-packages", "node_modules", "lib", "include", ".cargo"}
+
+
+class Board:
+    """Thread-safe. Each source's problems replace those that it gave before."""
+
+    def __init__(self, timeline: Timeline, emit: Callable[[Event], None]) -> None:
+        self._timeline, self._emit = timeline, emit
+        self._lock = threading.Lock()
+        self._sources: dict[object, Sequence[Problem]] = {}
+
+    def post(self, source: object, problems: Sequence[Problem]) -> None:
+        with self._lock:
+            if list(self._sources.pop(source, ())) or problems:
+                self._sources |= {source: problems} if problems else {}
+                listed = {problem: None for each in self._sources.values() for problem in each}
+                ordered = sorted(listed, key=lambda problem: problem.advice)
+                self._emit(ProblemsChanged(tuple(ordered[:_MOST_LISTED]), len(ordered)))
+
+    def sources(self) -> list[object]:
+        with self._lock:
+            return list(self._sources)
+
+    def read(self, output: str, folder: str = "", foreign: bool = False) -> list[Problem]:
+        """The problems in a command's output, with the project's files under their own names.
+
+        `foreign` output may come from another copy of the project, such as a server's.
+        """
+        paths: dict[str, str] = {}
+
+        def local(problem: Problem) -> Problem:
+            for frame in problem.frames:
+                if frame.file not in paths:
+                    paths[frame.file] = self._path_of(frame.file, folder, foreign) or frame.file
+            frames = tuple(replace(frame, file=paths[frame.file]) for frame in problem.frames)
+            return replace(problem, frames=frames, causes=tuple(map(local, problem.causes)))
+
+        return [local(p) for p in parse(self.masked(output))]
+
+    def source(self, frame: Frame) -> list[str] | None:
+        """The lines of a frame's file, if it is the project's own and no secret."""
+        root, ignores = self._timeline.root, self._timeline.tracker.scanner.ignores
+        with suppress(OSError, ValueError, RuntimeError):
+            file = (root / frame.file).resolve(strict=True)
+            path = file.relative_to(root).as_posix()
+            if ignores.covers(path) and not is_secret(path) and file.is_file():
+                data = file.read_bytes() if file.stat().st_size < _LARGEST_SOURCE else b"\0"
+                if not is_binary(data):
+                    text = self._timeline.secrets.mask(decode(data).text)
+                    return [line.rstrip("\r\n") for line in split_lines(text)]
+        return None
+
+    def told(self, problems: Sequence[Problem], limit: int = 6_000) -> str:
+        """For the model: compact, with the code at the project's frames."""
+        return self.masked(for_model(problems, self.source, limit))
+
+    def masked(self, text: str) -> str:
+        return self._timeline.secrets.mask(printable(text))
+
+    def _path_of(self, printed: str, folder: str, foreign: bool) -> str | None:
+        root = self._timeline.root
+        candidates = [root / folder / printed, root / printed]
+        parts = printed.replace("\\", "/").split("/")
+        if foreign and _LIBRARIES.isdisjoint(parts[:-2]):
+            candidates += [root.joinpath(*parts[start:]) for start in range(1, len(parts))]
+        for candidate in candidates:
+            with suppress(OSError, ValueError):
+                file = Path(os.path.realpath(candidate))
+                if file.is_file():
+                    return file.relative_to(root).as_posix()
+        return None

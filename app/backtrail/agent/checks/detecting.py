@@ -1,0 +1,208 @@
+"""Finding a project's checks and formatters, by reading its files. Nothing is run."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from backtrail.edits import decode
+from backtrail.protocol.checks import Check, Formatter, Setup
+from backtrail.timeline.ignores import Ignores
+
+_DEPTH, _MOST_FOLDERS = 2, 300
+# Projects in these are material for the real one.
+_NOT_PARTS = {"test", "tests", "testdata", "fixtures", "docs", "doc", "vendor", "third_party"}
+_NOT_PARTS |= {"example", "examples", "samples", "templates", "benchmark", "benchmarks"}
+_PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "manage.py")
+_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_WEB_FILES = ("*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,css,json}",)
+
+
+class Place:
+    """One folder of the project."""
+
+    def __init__(self, root: Path, folder: str) -> None:
+        self.root, self.folder, self.path = root, folder, root / folder
+
+    @cached_property
+    def names(self) -> set[str]:
+        with suppress(OSError):
+            return set(os.listdir(self.path))
+        return set()
+
+    def text(self, *names: str) -> str:
+        parts = []
+        for name in self.names.intersection(names):
+            with suppress(OSError):
+                if (self.path / name).is_file():
+                    with (self.path / name).open("rb") as file:
+                        parts.append(decode(file.read(1_000_000)).text)
+        return "\n".join(parts)
+
+    def has_here_or_above(self, name: str) -> bool:
+        folders = (self.path, *islice(self.path.parents, len(Path(self.folder).parts)))
+        return any(os.path.exists(folder / name) for folder in folders)
+
+    @cached_property
+    def package(self) -> dict[str, Any]:
+        with suppress(ValueError, RecursionError):
+            if isinstance(found := json.loads(self.text("package.json")), dict):
+                return found
+        return {}
+
+    @property
+    def scripts(self) -> dict[str, str]:
+        found = self.package.get("scripts")
+        return {k: str(v) for k, v in found.items()} if isinstance(found, dict) else {}
+
+
+def detect(root: Path, ignores: Ignores) -> Setup:
+    found: list[Check | Formatter] = []
+    for place in islice(_places(root, ignores), _MOST_FOLDERS):
+        here = [*_python(place), *_javascript(place), *_compiled(place)]
+        found += here
+        if not any(isinstance(each, Check) for each in here) and not place.folder:
+            found += _make(place)
+    scripts = [each for each in found if _is_script(each)]
+    if any(script.folder for script in scripts) and _is_workspace(root):
+        # The root's script only calls those of its packages.
+        found = [each for each in found if each.folder or each not in scripts]
+    return Setup.of(found)
+
+
+def _places(root: Path, ignores: Ignores) -> Iterator[Place]:
+    level = [Place(root, "")]
+    for _ in range(_DEPTH):
+        yield from level
+        inner = (f"{p.folder}/{name}".lstrip("/") for p in level for name in sorted(p.names))
+        level = [
+            Place(root, folder)
+            for folder in islice(inner, 20 * _MOST_FOLDERS)
+            if (name := folder.rpartition("/")[2]) not in _NOT_PARTS
+            and not name.startswith(".")
+            and os.path.isdir(root / folder)
+            and not (os.path.islink(root / folder) or ignores.skipped(folder))
+        ]
+    yield from level
+
+
+def _python(place: Place) -> Iterator[Check | Formatter]:
+    if place.folder and place.names.isdisjoint(_PYTHON_MANIFESTS):
+        return
+    config = place.text("pyproject.toml", "setup.cfg", "tox.ini")
+    needs = config + place.text(*(n for n in place.names if n.startswith("requirements")))
+    hooks = place.text(".pre-commit-config.yaml")
+    has_venv = any(place.has_here_or_above(f"{name}/pyvenv.cfg") for name in (".venv", "venv"))
+    runner = ""
+    if not has_venv:
+        managers = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run "}
+        runner = next((m for lock, m in managers.items() if place.has_here_or_above(lock)), "")
+    python = runner + ("python" if runner or has_venv or os.name == "nt" else "python3")
+
+    def check(command: str) -> Check:
+        return Check(command, place.folder)
+
+    wants_pytest = "pytest" in needs or not place.names.isdisjoint(("pytest.ini", "conftest.py"))
+    tests = _folder_of_tests(place)
+    if "manage.py" in place.names and not wants_pytest:
+        yield check(f"{python} manage.py test --noinput")
+    elif (wants_pytest and (tests is not None or "pytest" in config)) or (
+        tests is not None and _has_pytest(place, has_venv)
+    ):
+        # With no environment of its own, the package in src/ is not installed, or another is.
+        source = " -o pythonpath=src" * ("src" in place.names and not (has_venv or runner))
+        yield check(f"{python} -m pytest -q{source * ('pythonpath' not in config)}")
+    elif tests is not None:
+        plain = not tests or (place.path / tests / "__init__.py").exists()
+        yield check(f"{python} -m unittest" + ("" if plain else f" discover -s {tests}"))
+    ruff = config + place.text("ruff.toml", ".ruff.toml")
+    if "[tool.ruff" in config or not place.names.isdisjoint(("ruff.toml", ".ruff.toml")):
+        yield check(f"{runner}ruff check --no-fix")
+    if re.search(r"\[(tool\.)?mypy\]", mypy := config + place.text("mypy.ini", ".mypy.ini")):
+        yield check(
+            f"{runner}mypy" + ("" if re.search(r"(?m)^(files|packages) *=", mypy) else " .")
+        )
+    if "[tool.black]" in config or "id: black" in hooks:
+        yield Formatter(f"{runner}black -q --stdin-filename {{file}} -", place.folder, ("*.py",))
+    elif re.search(
+        r"\[(tool\.ruff\.)?format\]|ruff[ -]format", ruff + hooks + place.text("Makefile")
+    ):
+        command = f"{runner}ruff format --force-exclude --stdin-filename {{file}}"
+        yield Formatter(command, place.folder, ("*.py",))
+
+
+def _folder_of_tests(place: Place) -> str | None:
+    for folder in ("tests", "test", ""):
+        patterns = ("test*.py", "*_test.py", *(["*/test*.py"] if folder else []))
+        if any(any((place.path / folder).glob(pattern)) for pattern in patterns):
+            return folder
+    return None
+
+
+def _has_pytest(place: Place, has_venv: bool) -> bool:
+    if not has_venv:
+        return shutil.which("pytest") is not None
+    programs = ("bin/pytest", "Scripts/pytest.exe")
+    return any(place.has_here_or_above(f"{v}/{p}") for v in (".venv", "venv") for p in programs)
+
+
+def _javascript(place: Place) -> Iterator[Check | Formatter]:
+    if not place.package:
+        return
+    manager = next((m for lock, m in _LOCKS.items() if place.has_here_or_above(lock)), "npm")
+    scripts = {k: v for k, v in place.scripts.items() if not re.search(r"--(fix|write)\b", v)}
+    if types := next((n for n in ("typecheck", "type-check", "check-types") if n in scripts), None):
+        yield Check(f"{manager} run {types}", place.folder)
+    elif "tsconfig.json" in place.names and place.has_here_or_above("node_modules/.bin/tsc"):
+        yield Check("tsc --noEmit", place.folder)
+    if "lint" in scripts:
+        yield Check(f"{manager} run lint", place.folder)
+    if "no test specified" not in scripts.get("test", "no test specified"):
+        yield Check(f"{manager} run test", place.folder)
+    if not place.names.isdisjoint(("biome.json", "biome.jsonc")):
+        yield Formatter("biome format --stdin-file-path {file}", place.folder, _WEB_FILES)
+    elif "prettier" in place.package or any(
+        name.startswith((".prettierrc", "prettier.config.")) for name in place.names
+    ):
+        yield Formatter("prettier --stdin-filepath {file}", place.folder, _WEB_FILES)
+
+
+def _compiled(place: Place) -> Iterator[Check | Formatter]:
+    above = Place(place.root, place.folder.rpartition("/")[0])
+    if "Cargo.toml" in place.names:
+        manifest = place.text("Cargo.toml")
+        in_workspace = place.folder and any(
+            "[workspace]" in each.text("Cargo.toml") for each in (above, Place(place.root, ""))
+        )
+        if not in_workspace:
+            yield Check("cargo test" + " --workspace" * ("[workspace]" in manifest), place.folder)
+            edition = re.search(r'(?m)^edition *= *"(\d+)"', manifest)
+            command = f"rustfmt --edition {edition[1] if edition else 2021}"
+            yield Formatter(command, place.folder, ("*.rs",))
+    if "go.mod" in place.names:
+        yield Check("go test ./...", place.folder)
+        yield Formatter("gofmt", place.folder, ("*.go",))
+    if ".clang-format" in place.names:
+        command = "clang-format --assume-filename={file}"
+        yield Formatter(command, place.folder, ("*.{c,h,cc,cpp,cxx,hh,hpp}",))
+
+
+def _make(place: Place) -> Iterator[Check]:
+    if rules := place.text("Makefile", "makefile", "GNUmakefile"):
+        target = re.search(r"(?m)^(test|check) *:(?!=)", rules)
+        yield Check(f"make {target[1]}" if target else "make")
+
+
+def _is_script(check: Check | Formatter) -> bool:
+    return re.match(r"(npm|pnpm|yarn|bun) run test", check.command) is not None
+
+
+def _is_workspace(root: Path) -> bool:
+    top = Place(root, "")
+    return "workspaces" in top.package or "pnpm-workspace.yaml" in top.names

@@ -1,0 +1,111 @@
+"""Which paths bear on a check, and which of a slow suite's tests bear on those paths."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from backtrail.agent.checks.detecting import Place
+from backtrail.code.files import matches, project_files
+from backtrail.protocol.checks import Check, Formatter
+from backtrail.timeline.paths import name, parent, within
+from backtrail.timeline.timeline import Timeline
+
+_PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
+_SCRIPT = re.compile(r"(npm|pnpm|yarn|bun) (?:run )?([\w:-]+)")
+_SHELL_SYNTAX = re.compile(r"[;&|<>`$\n]")
+
+
+class Narrowed(NamedTuple):
+    command: str
+    tests: tuple[str, ...]  # none: no test bears on the change
+
+
+def covered(owner: Check | Formatter, paths: Collection[str]) -> list[str]:
+    """A glob counts within the owner's folder; a plain path counts from the project."""
+
+    def bears(path: str, rule: str) -> bool:
+        if "*" in rule:
+            return within(path, owner.folder) and matches(path, rule)
+        return within(path, "" if rule == "." else rule.strip("/"))
+
+    rules = owner.covers or (owner.folder,)
+    return sorted(path for path in paths if any(bears(path, rule) for rule in rules))
+
+
+def quoted(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def from_folder(path: str, folder: str) -> str:
+    """As an argument of a command in `folder`, where it cannot be taken for an option."""
+    relative = os.path.relpath(path, folder or ".").replace(os.sep, "/")
+    return f"./{relative}" if relative.startswith("-") else relative
+
+
+def narrow(check: Check, paths: Sequence[str], timeline: Timeline) -> Narrowed | None:
+    """None where there is no telling, so that only the whole check will do."""
+    command, folder = check.command, timeline.root / check.folder
+    script = _SCRIPT.fullmatch(command)
+    runs = Place(timeline.root, check.folder).scripts.get(script[2], "") if script else command
+    if _SHELL_SYNTAX.search(command + runs):
+        return None
+    given = [from_folder(path, check.folder) for path in paths]
+    if re.search(r"\bpytest\b|\bunittest\b|manage\.py test\b", command):
+        tests = [from_folder(path, check.folder) for path in _python_tests(check, paths, timeline)]
+        return _python(command, tests, folder)
+    if re.search(r"\bjest\b", runs):
+        rest = " --" * (bool(script) and command.startswith("npm"))
+        flags = "--passWithNoTests --findRelatedTests"
+        return Narrowed(f"{command}{rest} {flags} {quoted(given)}", tuple(given))
+    if re.search(r"\bvitest\b", runs):
+        return Narrowed(f"vitest related --run --passWithNoTests {quoted(given)}", tuple(given))
+    if re.match(r"go test\b.*\./\.\.\.", command):
+        packages = sorted({f"./{parent(path)}" for path in given if path.endswith(".go")})
+        packages = [package for package in packages if any((folder / package).glob("*.go"))]
+        return Narrowed(command.replace("./...", quoted(packages)), tuple(packages))
+    return None
+
+
+def _python(command: str, tests: list[str], folder: Path) -> Narrowed:
+    if "pytest" in command:
+        # A folder among its arguments would bring all its tests back.
+        head, _, rest = command.rpartition("pytest")
+        words = ["", *rest.split()]
+        kept = [
+            word
+            for above, word in pairwise(words)
+            if re.fullmatch(r"-[^qxvs]|--(cov|rootdir|ignore)", above)
+            or not (folder / word).is_dir()
+        ]
+        return Narrowed(f"{head}pytest {' '.join([*kept, quoted(tests)])}", tuple(tests))
+    modules = [test.removesuffix(".py").replace("/", ".") for test in tests]
+    return Narrowed(f"{command.partition(' discover')[0]} {quoted(modules)}", tuple(tests))
+
+
+def _python_tests(check: Check, paths: Sequence[str], timeline: Timeline) -> list[str]:
+    """Tests that changed, that are named for a changed module, or that import one."""
+    modules = {_module(path) for path in paths if path.endswith(".py")} - {"", "conftest"}
+    under = [parent(path) for path in paths if name(path) == "conftest.py"]
+    names = "|".join(map(re.escape, modules)).encode() or b"(?!)"
+    imports = re.compile(rb"(?m)^[ \t]*(?:from|import) [^\n]*\b(?:%s)\b" % names)
+    tracker, found = timeline.tracker, []
+    for path, _ in project_files(tracker.disk, tracker.scanner.ignores, check.folder, "*test*.py"):
+        if not _PYTHON_TEST.search(path):
+            continue
+        subject = _module(path).removeprefix("test_").removesuffix("_test")
+        related = path in paths or subject in modules or any(within(path, f) for f in under)
+        with suppress(OSError):
+            if related or imports.search((timeline.root / path).read_bytes()):
+                found.append(path)
+    return found
+
+
+def _module(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem == "__init__" else file.stem

@@ -1,0 +1,67 @@
+"""Running a command so that what it changes is one step of its own."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from backtrail.agent.threads import to_the_end
+from backtrail.processes.commands import Command
+from backtrail.protocol.events import Activity, CommandOutput, Event
+from backtrail.protocol.steps import Step
+from backtrail.timeline.recorder import Also
+from backtrail.timeline.timeline import Timeline
+
+NO_CHAT = 0
+
+
+class Desk:
+    """Where work is done and reported: for one chat, or for none."""
+
+    def __init__(
+        self, timeline: Timeline, emit: Callable[[Event], None], chat: int = NO_CHAT
+    ) -> None:
+        self.timeline, self._emit, self._chat = timeline, emit, chat
+
+    def doing(self, text: str) -> None:
+        self._emit(Activity(self._chat, text))
+
+    async def after_git(self, attempt: Callable[[], bool]) -> None:
+        """Repeat `attempt` until it no longer finds Git in the middle of changing files."""
+        while not await to_the_end(attempt):
+            self.doing("Waiting for Git to finish")
+            await asyncio.sleep(0.1)
+
+    async def run(
+        self,
+        command: Command,
+        seconds: float,
+        draft: Step,
+        call: str = "",
+        starting: Callable[[], object] = lambda: None,
+        ended: Also = lambda _: None,
+    ) -> Step:
+        """`ended` is stored with the step, even if this is cancelled after `starting`."""
+        tracker = self.timeline.tracker
+        if not tracker.indexed.done():
+            self.doing("Indexing, so that the command can be undone")
+        await asyncio.wrap_future(tracker.indexed)
+
+        def begin() -> bool:
+            self.timeline.secrets.values()  # learn them now: the command may move their files
+            if ready := tracker.begin_command():
+                starting()
+            return ready
+
+        try:
+            await self.after_git(begin)
+            self.doing("Checking" if draft.kind == "check" else "Running")
+            await command.run(
+                seconds, lambda text: self._emit(CommandOutput(self._chat, call, text))
+            )
+        finally:
+            if tracker.command_began is not None:
+                title = draft.title or " ".join(command.text.split())[:200]
+                draft = replace(draft, title=title, command=command.text, status=command.status)
+                draft = await to_the_end(tracker.end_command, draft, ended)
+        return draft

@@ -1,0 +1,85 @@
+"""The project's checks and formatters, in a terminal."""
+
+import msgspec
+from msgspec.structs import replace
+
+from backtrail.cli.session import DONE, FAILED, Session, WrongUsage, agrees
+from backtrail.protocol.checks import Check, CheckRun, Formatter, Setup
+from backtrail.protocol.errors import BacktrailError, NeedsConsent
+
+
+async def setup_for(session: Session, needed: bool) -> Setup:
+    """What may run unasked now. If some check is `needed`, the person is asked to confirm it."""
+    given, checks = session.arguments, session.project.checks
+    named = tuple(Check(command) for command in getattr(given, "check", ()))
+    setup = checks.setup
+    if not checks.is_confirmed and given.yes:
+        setup = await checks.detect()
+    elif (
+        not checks.is_confirmed and needed and not named and (found := await checks.detect()).checks
+    ):
+        if not await agrees(f"{_listing(found)}\nUse these from now on?"):
+            raise NeedsConsent(
+                f"These are not confirmed yet:\n{_listing(found)}\n",
+                "Run `backtrail checks --confirm`, or pass --yes.",
+            )
+        await checks.confirm(setup := found)
+    return replace(setup, checks=named) if named else setup
+
+
+async def checks(session: Session) -> int:
+    given, project = session.arguments, session.project
+    confirmed = project.checks.is_confirmed and not given.detect
+    setup = project.checks.setup if confirmed else await project.checks.detect()
+    if (changed := _changed(session, setup)) != setup or given.confirm:
+        await project.checks.confirm(setup := changed)
+        confirmed = True
+    if given.run:
+        if not (chosen := (await setup_for(session, needed=True)).checks):
+            raise BacktrailError("This project has no check.", "Add one with --add COMMAND.")
+        runs = await project.run_checks(chosen)
+        session.report(list(map(run_data, runs)), "\n".join(map(run_line, runs)))
+        return DONE if all(run.verdict == "passed" for run in runs) else FAILED
+    advice = "" if confirmed or setup == Setup() else "\nNot confirmed: pass --confirm to use them."
+    data = {"confirmed": confirmed, "checks": [], "formatters": []} | msgspec.to_builtins(setup)
+    session.report(data, (_listing(setup) or "No checks. Add one with --add COMMAND.") + advice)
+    return DONE
+
+
+def _changed(session: Session, setup: Setup) -> Setup:
+    given = session.arguments
+    owners: list[Check | Formatter] = [*setup.checks, *setup.formatters]
+    if unknown := [number for number in given.remove if number > len(owners)]:
+        raise WrongUsage(f"There is no number {unknown[0]}.", "See `backtrail checks`.")
+    owners = [owner for number, owner in enumerate(owners, 1) if number not in given.remove]
+    where = session.path(given.folder) if given.folder else "", tuple(given.covers)
+    owners += [Check(given.add, *where)] if given.add else []
+    if given.add_formatter and not given.covers:
+        raise WrongUsage("A formatter needs the files that it is for.", "Add --covers '*.py'.")
+    owners += [Formatter(given.add_formatter, *where)] if given.add_formatter else []
+    return Setup.of(owners)
+
+
+def _listing(setup: Setup) -> str:
+    owners: list[Check | Formatter] = [*setup.checks, *setup.formatters]
+    return "\n".join(
+        f"{number}. {type(owner).__name__.lower():<9}  {owner.command}"
+        + f"  (in {owner.folder})" * bool(owner.folder)
+        + f"  (for {' '.join(owner.covers)})" * bool(owner.covers)
+        for number, owner in enumerate(owners, 1)
+    )
+
+
+def run_line(run: CheckRun) -> str:
+    return f"{run.check}: {run}"
+
+
+def run_data(run: CheckRun) -> dict[str, object]:
+    return {
+        "command": run.check.command,
+        "folder": run.check.folder,
+        "verdict": run.verdict,
+        "new": len(run.marks) - run.old,
+        "old": run.old,
+        "only": run.tests,
+    }
