@@ -74,6 +74,17 @@ async def tour(person, scratch, output):
     await person.clicks("Undo", person.workspace.review)
     await person.settled()
     await shoot("conflict")
+    person.presses(Qt.Key.Key_Escape)
+
+    shop.write("shop/prices.py", shop.read("shop/prices.py") + "MEMBERS = {**DISCOUNT}\n")
+    await until(lambda: person.workspace.timeline.graph.brought)
+    await person.clicks("Run the checks")
+    await person.sees("Once you confirm")
+    await shoot("checks")
+    await person.clicks("Confirm")
+    await person.sees("checks passed")
+    await person.clicks_problem(0)
+    await shoot("problems")
 
 
 async def main(output, size):

@@ -145,6 +145,12 @@ class Person:
         await self.settled()
         return number
 
+    async def clicks_problem(self, number):
+        view = self.workspace.review.problems.view
+        await until(lambda: len(view.rows) > number)
+        QTest.mouseClick(view.viewport(), LEFT, PLAIN, view.rect_of(number).center())
+        await self.settled()
+
     async def picks(self, opener, text):
         """Open a button's menu, and click the entry that starts with `text`."""
         menu = opener if isinstance(opener, QMenu) else opener.menu()

@@ -116,7 +116,9 @@ class Window(QMainWindow):
                 await self._leave()
             events: asyncio.Queue[Event] = asyncio.Queue()
             try:
-                project = await Project.open(root, events.put_nowait, allow_broad=allow_broad)
+                project = await Project.open(
+                    root, events.put_nowait, allow_broad=allow_broad, servers="always"
+                )
             except NeedsConsent as error:
                 offer = "Open it anyway", partial(self.open_folder, root, allow_broad=True)
                 self.banner.tell(str(error), "warning", offer)

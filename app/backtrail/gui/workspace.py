@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QSplitter
 from backtrail.gui.actions import action
 from backtrail.gui.banner import Banner
 from backtrail.gui.chat.pane import ChatPane
+from backtrail.gui.fixing import Fixing
 from backtrail.gui.review.pane import ReviewPane
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.timeline.commands import StepCommands
@@ -37,6 +38,9 @@ class Workspace(QSplitter):
         self.review = ReviewPane(project, self.tasks, self.chat.hand_over)
         self.commands = StepCommands(
             self, project, self.tasks, self.timeline, self.review, self.chat.model.required
+        )
+        self.fixing = Fixing(
+            self, project, self.tasks, self.chat, self.review, self.timeline.graph, self.commands
         )
         self._find = action(self, "Search steps", self.timeline.search.setFocus, "Ctrl+F")
         self._write = action(self, "Write a message", self.chat.composer.setFocus, "Ctrl+L")
@@ -88,6 +92,12 @@ class Workspace(QSplitter):
         commands = self.commands
         return [
             [self.chat.new_chat, self._write, self.chat.stop],
+            [
+                self.fixing.fix_errors,
+                self.fixing.run_checks,
+                self.fixing.write_tests,
+                self.fixing.edit_checks,
+            ],
             [commands.undo_last, commands.redo, self._find, commands.export_all, commands.replay],
         ]
 
@@ -117,6 +127,8 @@ class Workspace(QSplitter):
                 selected = {entry.key for entry in self.timeline.graph.selected_rows()}
                 if selected.intersection(ids) and not self.review.is_in_use:
                     self.commands.show_selection()
+            case events.ProblemsChanged() | events.Diagnosed():
+                self.fixing.handle(event)
             case events.Indexing():
                 self.timeline.show_indexing(event)
             case events.Trouble(cause, advice):
@@ -194,6 +206,8 @@ class Workspace(QSplitter):
     def _escape(self) -> None:
         if self.review.is_planning:
             self.review.plan.cancel.click()
+        elif self.review.checks.isVisible():
+            self.review.checks.finished.emit()
         elif self.review.form.isVisible():
             self.review.form.hide()
         else:

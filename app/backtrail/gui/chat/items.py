@@ -20,6 +20,7 @@ from backtrail.gui.widgets import (
     set_look,
     visible,
 )
+from backtrail.protocol.checks import Check, CheckRun
 from backtrail.protocol.messages import ToolCall, ToolResult, describe_call
 
 GUTTER = 32  # beside every item, for its Rewind button
@@ -105,7 +106,7 @@ class Folded(QWidget):
             self._box.show_text(text)
 
     def add_text(self, text: str) -> None:
-        self.text += text
+        self.text = (self.text + text)[-100_000:]
         if self._box:
             self._box.add_text(text)
 
@@ -143,6 +144,37 @@ class ToolRow(Folded):
             self._show_step(self.step)
         if self.is_command or not self.step:
             super()._clicked()
+
+
+class CheckRow(Folded):
+    def __init__(self, run: CheckRun, when: str, run_whole: Callable[[Check], object]) -> None:
+        verb = {"before": "Before the edits", "after": "Check"}.get(when, "Without the fix")
+        super().__init__("checks", verb, str(run.check), run.output or run.remark)
+        words = str(run)
+        if when == "without the fix" and run.verdict == "failed":
+            words, mark = "fails, as it should", ("check", "good")
+        elif run.verdict == "could not run":
+            words, mark = "not run", ("warning", "warning")
+        elif when == "before":
+            mark = "", "muted"
+        elif run.verdict == "passed" and when == "after":
+            mark = "check", "good"
+        else:
+            mark = "close", "bad"
+        self.remark.setText(words.removesuffix(", related tests only"))
+        self.mark.show_icon(*mark)
+        if when == "after" and run.partial:
+            only = f"The suite is slow, so only {', '.join(run.tests[:3])}" + "…" * (
+                len(run.tests) > 3
+            )
+            advice = label(visible(f"{only} ran." if run.tests else run.remark), "small", wrap=True)
+            whole = Button("Run all", lambda: run_whole(run.check))
+            self._content.addLayout(line := row(advice, whole, margins=(32, 0, 8, 4)))
+            line.setStretch(0, 1)
+        elif run.remark and when != "before":
+            self._content.addLayout(
+                row(label(run.remark, "small", wrap=True), margins=(32, 0, 8, 4))
+            )
 
 
 class ApprovalCard(QFrame):

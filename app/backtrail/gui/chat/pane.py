@@ -1,6 +1,7 @@
 """The chat pane: turns what the person does into the project's commands."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
@@ -26,6 +27,7 @@ from backtrail.gui.widgets import (
 )
 from backtrail.project import Project, Terms, sample
 from backtrail.protocol import events
+from backtrail.protocol.checks import Setup
 from backtrail.protocol.errors import ModelError, NoModel
 from backtrail.protocol.messages import (
     Approval,
@@ -43,8 +45,13 @@ from backtrail.protocol.plans import Choose, Plan, Rewind
 from backtrail.settings.paths import prompt_text
 
 
+async def _awaited(work: Callable[[], Awaitable[object]]) -> None:
+    await work()
+
+
 class ChatPane(QFrame):
     changed = Signal()  # the branch on screen
+    rested = Signal()  # the next move is the person's
     proposed = Signal(object)  # a Request whose plan the person has to see
 
     def __init__(self, project: Project, tasks: Tasks) -> None:
@@ -96,6 +103,10 @@ class ChatPane(QFrame):
         self.setup.chosen.connect(self._use_model)
         self.setup.dismissed.connect(self._show_page)
         self._refresh()
+
+    @property
+    def is_working(self) -> bool:
+        return self._work is not None
 
     @property
     def branch(self) -> Sequence[Message]:
@@ -163,6 +174,18 @@ class ChatPane(QFrame):
         await self._adopt(await self._project.hand_over(self.chat, plan))
         self.go_on()
 
+    def ask(self, request: Callable[[Chat | None], Awaitable[Chat]]) -> None:
+        """One of the project's ready-made requests, in the chat on screen if that is free."""
+
+        async def move() -> None:
+            await self._adopt(await request(self.chat))
+
+        self._start(move)
+
+    def run(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Work with no model, which Stop ends too."""
+        self._start(work, then_advance=False)
+
     def rewound(self, message: int) -> None:
         if (text := self._to_edit.pop(message, "")) and not self.composer.text:
             self.composer.editor.insertPlainText(text)
@@ -198,13 +221,13 @@ class ChatPane(QFrame):
 
         self._start(say)
 
-    def _start(self, move: Callable[[], Awaitable[object]]) -> None:
+    def _start(self, move: Callable[[], Awaitable[object]], then_advance: bool = True) -> None:
         """Make the person's move, then let the model work."""
         if self._work is None:
             self._tasks.banner.hide()
             self.composer.setFocus()  # the button that had it is about to go
             self.transcript.follow()
-            self._work = self._tasks.start(self._play(move))
+            self._work = self._tasks.start(self._play(move) if then_advance else _awaited(move))
             self._work.add_done_callback(self._rest)
             self._refresh()
 
@@ -213,7 +236,11 @@ class ChatPane(QFrame):
             await move()
             assert self.chat
             if self._outcome() is None:
-                terms = Terms(self.model.required(), self._project.settings.budget)
+                terms = Terms(
+                    self.model.choice,
+                    self._project.settings.budget,
+                    setup=self._project.checks.setup,
+                )
                 if isinstance(outcome := await self._project.advance(self.chat, terms), Paused):
                     self._tasks.banner.tell(outcome.why, "warning", ("Continue", self.go_on))
         except NoModel as error:
@@ -225,6 +252,7 @@ class ChatPane(QFrame):
         queued, self._queued = self._queued, False
         self._work, self._activity = None, ""
         self._refresh()
+        self.rested.emit()
         # Not at a question, where words written before it was asked would count as its answer.
         if (
             queued
@@ -287,8 +315,13 @@ class ChatPane(QFrame):
                 status, hint = "Waiting for your approval", "Or say what to do instead"
             case Fork():
                 status, hint = "Waiting for your choice", "Or answer in your own words"
-            case Paused() | None:
-                status = "Paused" if outcome else "This turn is not finished"
+            case Paused():
+                status = "Paused"
+            case None:
+                only_checks = self.chat and self._project.outcome(self.chat, math.inf, Setup())
+                status = (
+                    "These edits are not checked" if only_checks else "This turn is not finished"
+                )
         self.composer.show_state(status, hint, working, isinstance(outcome, Paused | None))
         self.stop.setEnabled(working)
         self.transcript.allow_answers(not working)

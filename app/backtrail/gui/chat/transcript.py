@@ -9,7 +9,16 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from backtrail.gui.chat.fork_cards import ForkCards
-from backtrail.gui.chat.items import GUTTER, ApprovalCard, Folded, Item, ToolRow, aside, said
+from backtrail.gui.chat.items import (
+    GUTTER,
+    ApprovalCard,
+    CheckRow,
+    Folded,
+    Item,
+    ToolRow,
+    aside,
+    said,
+)
 from backtrail.gui.markdown import Markdown
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.widgets import STRETCH, Button, centred, clear, column, discard, frame, scrolling
@@ -17,6 +26,7 @@ from backtrail.project.history import History
 from backtrail.protocol.messages import (
     Answer,
     Approval,
+    Checked,
     Fork,
     Message,
     Notice,
@@ -37,6 +47,7 @@ class Transcript(QScrollArea):
     option_shown = Signal(object, int)
     step_shown = Signal(int)
     rewind_wanted = Signal(int)
+    whole_check_wanted = Signal(object)
 
     def __init__(self, history: History, tasks: Tasks) -> None:
         super().__init__()
@@ -50,6 +61,7 @@ class Transcript(QScrollArea):
         self._text = ""
         self.streaming: Markdown | None = None
         self._thinking: Folded | None = None
+        self._checking: Folded | None = None
         self._drawing = QTimer(self, singleShot=True, interval=_DRAW_MS)
         self._drawing.timeout.connect(self._draw)
         self._from_bottom: int | None = 0  # kept while the content grows; None keeps the top
@@ -96,6 +108,12 @@ class Transcript(QScrollArea):
                 if asking := self._tools.pop(call, None):
                     discard(asking)
                 self._load(self.fork.load(self._history))
+            case Checked(runs, when):
+                self.drop_stream()
+                waiting = next((c for c, i in self._tools.items() if i.message is None), "")
+                for run in runs:
+                    row = CheckRow(run, when, self.whole_check_wanted.emit)
+                    self._put(row, before=waiting if when == "before" else "")
             case Answer(option=option):
                 self._settle(option)
             case ToolResult(call) as result:
@@ -117,14 +135,19 @@ class Transcript(QScrollArea):
 
     def drop_stream(self) -> None:
         self._drawing.stop()
-        for widget in (self.streaming, self._thinking):
+        for widget in (self.streaming, self._thinking, self._checking):
             if widget and (item := widget.parentWidget()):
                 discard(item)
-        self._text, self.streaming, self._thinking = "", None, None
+        self._text, self.streaming, self._thinking, self._checking = "", None, None, None
 
     def add_output(self, call: str, text: str) -> None:
         if (item := self._tools.get(call)) and isinstance(item.content, ToolRow):
             item.content.add_output(text)
+        elif not call:
+            if self._checking is None:
+                self._put(checking := Folded("checks", "Checking…"))
+                self._checking = checking
+            self._checking.add_text(text)
 
     def allow_answers(self, allowed: bool) -> None:
         if self.approval:
@@ -155,7 +178,7 @@ class Transcript(QScrollArea):
         elif not reply.calls and reply.stop != "cut":
             declined = reply.stop == "refused"
             self._put(aside(f"The model {'declined' if declined else 'said nothing'}."), message)
-        for call in reply.calls:
+        for call in reply.asked:
             self._tools[call.id] = self._put(ToolRow(call, self.step_shown.emit))
 
     def _settle(self, option: int | None) -> None:
@@ -166,14 +189,19 @@ class Transcript(QScrollArea):
         self.approval = self.fork = None
 
     def _put(
-        self, content: QWidget, message: Message | None = None, after: str = "", gap: bool = False
+        self,
+        content: QWidget,
+        message: Message | None = None,
+        after: str = "",
+        before: str = "",
+        gap: bool = False,
     ) -> Item:
         item = Item(content, self.rewind_wanted.emit)
         item.setContentsMargins(0, 6 * gap, 0, 0)
         if message:
             item.stands_for(message.id)
-        above = self._tools.get(after)
-        self._items.insertWidget(self._items.indexOf(above) + 1 if above else -1, item)
+        beside = self._tools.get(after or before)
+        self._items.insertWidget(self._items.indexOf(beside) + bool(after) if beside else -1, item)
         return item
 
     def _draw(self) -> None:

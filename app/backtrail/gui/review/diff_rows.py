@@ -13,17 +13,18 @@ from backtrail.edits import decode, hunks, is_binary, split_lines
 from backtrail.gui.syntax import Span, coloured, lexer_for_file
 from backtrail.gui.widgets import visible
 from backtrail.protocol.diffs import FileDiff
+from backtrail.protocol.problems import Frame, Problem
 from backtrail.protocol.steps import Hunk
 
 LONGEST_LINE = 1_000
 _WHOLE_FILE_LINES = 1_500  # up to here, colouring starts at the top and so is right in strings
-_MOST_COLOURED = 5_000
+_MOST_COLOURED, _MOST_FRAMES = 5_000, 20
 _WORDS = re.compile(r"\w+|\s+|.")
 
 
 @dataclass(slots=True)
 class DiffRow:
-    kind: Literal["file", "hunk", "note", "gap", " ", "-", "+"]
+    kind: Literal["file", "hunk", "note", "gap", " ", "-", "+", "!"]  # "!": where a problem is
     text: str = ""
     hunk: Hunk | None = None  # what undoing this row's file or hunk would take back
     old: int | None = None  # on a file's row: how many lines were removed
@@ -109,6 +110,34 @@ def _body(diff: FileDiff, context: int) -> list[DiffRow]:
             rows.append(DiffRow("hunk", f"Line {first}", which))
         rows += (DiffRow(x.sign, _shown(x.text), which, x.old, x.new) for x in hunk.lines)
     return rows
+
+
+def problem_rows(problem: Problem, source: Callable[[Frame], list[str] | None]) -> DiffRows:
+    """The code at each of a problem's frames, innermost first, and then that of its causes."""
+    rows: list[DiffRow] = []
+    for depth, each in enumerate((problem, *problem.causes)):
+        if depth:
+            rows += [
+                DiffRow("gap"),
+                DiffRow("note", visible(f"Caused by {each.kind}: {each.message}")),
+            ]
+        for frame in each.frames[::-1][:_MOST_FRAMES]:
+            place = f"{frame.file}:{frame.line}" if frame.line else frame.file
+            name = visible(f"{place}  in {frame.function}" if frame.function else place)
+            if not (lines := source(frame)):
+                rows.append(DiffRow("note", name))
+                continue
+            line, around = frame.line or 1, 3 if any(r.kind == "file" for r in rows) else 8
+            rows += [*[DiffRow("gap")] * bool(rows), DiffRow("file", name)]
+            start = 0 if line <= _WHOLE_FILE_LINES else line - 1 - around
+            texts = [_shown(text) for text in lines[start : line + around]]
+            spans = coloured(texts, lexer_for_file(frame.file.rpartition("/")[2]))
+            rows += (
+                DiffRow("!" if number == frame.line else " ", text, new=number, spans=colours)
+                for number, (text, colours) in enumerate(zip(texts, spans, strict=True), start + 1)
+                if number >= line - around
+            )
+    return DiffRows(rows)
 
 
 def _shown(line: str) -> str:

@@ -21,14 +21,15 @@ from backtrail.gui.theme import code_font, text_font, theme
 from backtrail.protocol.steps import Hunk
 
 ROW_HEIGHT = 22
-_WASH = {"+": "added", "-": "removed"}
-_SIGN = {"+": ("+", "good"), "-": ("−", "bad"), " ": (" ", "text")}
+_WASH = {"+": "added", "-": "removed", "!": "warning_wash"}
+_SIGN = {"+": ("+", "good"), "-": ("−", "bad"), " ": (" ", "text"), "!": ("▸", "warning")}
 _BUTTON_WIDTH = 76
 
 
 class DiffView(RowView[Line]):
     undo_wanted = Signal(object)  # a Hunk
     history_wanted = Signal(object)  # a path
+    tests_wanted = Signal(object)  # a path
 
     def __init__(self, numbered: bool = True) -> None:
         super().__init__("Diff", ROW_HEIGHT)
@@ -154,6 +155,7 @@ class DiffView(RowView[Line]):
                 add_item(menu, "Undo this hunk…", partial(self.undo_wanted.emit, hunk))
             add_item(menu, "Undo this file…", partial(self.undo_wanted.emit, Hunk(hunk.path)))
         add_item(menu, "Show this file's history", partial(self.history_wanted.emit, hunk.path))
+        add_item(menu, "Write tests for this file", partial(self.tests_wanted.emit, hunk.path))
         menu.popup(event.globalPos())
 
     def _copy(self) -> None:

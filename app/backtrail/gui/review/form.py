@@ -18,7 +18,7 @@ class Form(QFrame):
         self._tasks = tasks
         self._submit: Submit | None = None
         self._advice = label(role="muted", wrap=True)
-        self.line = named(QLineEdit(maxLength=80), "Label")
+        self.line = named(QLineEdit(maxLength=200), "Answer")
         self.lines = named(QPlainTextEdit(tabChangesFocus=True), "Commit message")
         self.lines.setProperty("role", "field")
         self.lines.setFixedHeight(112)

@@ -1,15 +1,18 @@
 """Review: the diff of what is selected, or a plan that waits for a decision."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from backtrail.gui.markdown import Markdown
-from backtrail.gui.review.diff_rows import DiffRows
+from backtrail.gui.review.checks_page import ChecksPage
+from backtrail.gui.review.diff_rows import DiffRows, problem_rows
 from backtrail.gui.review.diff_view import DiffView
 from backtrail.gui.review.form import Form
 from backtrail.gui.review.loading import load_diff
 from backtrail.gui.review.plan_page import PlanPage
+from backtrail.gui.review.problem_list import ProblemList
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.widgets import (
     STRETCH,
@@ -25,6 +28,7 @@ from backtrail.gui.widgets import (
 )
 from backtrail.project import Project
 from backtrail.protocol.plans import Plan
+from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Change, Hunk
 
 
@@ -51,12 +55,18 @@ class ReviewPane(QFrame):
         )
         self.plan = PlanPage(project, tasks, hand_over)
         self._pages = QStackedWidget()
-        for widget in (self._empty, self._changes, self.plan):
+        self.checks = ChecksPage(project, tasks)
+        self.problems = ProblemList()
+        self.problem: Problem | None = None  # the one on show
+        for widget in (self._empty, self._changes, self.plan, self.checks):
             self._pages.addWidget(widget)
         self.undo = Button("Undo", role="flat", icon="undo")
         self.more = Button("More for this step", role="icon", icon="more")
-        bar = strip(label("REVIEW", "caption"), STRETCH, self.undo, self.more)
-        self.setLayout(column(bar, self._pages, spacing=0))
+        self.fix = Button("Fix", role="flat", icon="model")
+        bar = strip(label("REVIEW", "caption"), STRETCH, self.fix, self.undo, self.more)
+        content = column(bar, self._pages, self.problems, spacing=0)
+        content.setStretch(1, 1)
+        self.setLayout(content)
         self._pages.currentChanged.connect(self._show_buttons)
         self._show_buttons()
 
@@ -67,10 +77,16 @@ class ReviewPane(QFrame):
     @property
     def is_in_use(self) -> bool:
         """Whether it holds something of the person's that a new step must not replace."""
-        return self.is_planning or self.form.isVisible()
+        return (
+            self.is_planning
+            or self.form.isVisible()
+            or self.checks.isVisible()
+            or bool(self.problem)
+        )
 
     def show_nothing(self) -> None:
         self._tasks.cancel("review")
+        self.problem = None
         self._pages.setCurrentWidget(self._empty)
 
     def show_changes(
@@ -92,14 +108,37 @@ class ReviewPane(QFrame):
             # Only now, so that a hunk's button never belongs to another step than the selected one.
             self.diff.undoable = undoable
 
-        self.title.setText(visible(shortened(title.replace("`", ""), 160)))
-        self.facts.setText(visible(shortened(facts, 500)))
+        self._show_heading(title.replace("`", ""), facts)
+        loading = load_diff(self.diff, self._project.history, changes, arrange=arrange)
+        self._tasks.start(loading, "review")
+
+    def show_problem(self, problem: Problem) -> None:
+        async def load() -> None:
+            source = self._project.problems.source
+            self.diff.show_rows(await asyncio.to_thread(problem_rows, problem, source))
+
+        first, _, rest = problem.message.partition("\n")
+        advice = "Advice from a checker that this project does not use" * problem.advice
+        facts = " · ".join(filter(None, (problem.tool, problem.test, advice)))
+        self._show_heading(
+            ": ".join(filter(None, (problem.kind, first))), f"{facts}\n{rest}", problem
+        )
+        self._tasks.start(load(), "review")
+
+    def show_checks(self, then: Callable[[], object] | None = None) -> None:
+        """`then` is called once they are confirmed."""
+        self._pages.setCurrentWidget(self.checks)
+        self._tasks.start(self.checks.begin(then), "review")
+
+    def _show_heading(self, title: str, facts: str, problem: Problem | None = None) -> None:
+        self.problem = problem
+        self.title.setText(visible(shortened(title, 160)))
+        self.facts.setText(visible(shortened(facts.strip(), 500)))
         self.diff.undoable = False
         self.form.hide_unless_edited()
         self.show_summary("")
         self._pages.setCurrentWidget(self._changes)
-        loading = load_diff(self.diff, self._project.history, changes, arrange=arrange)
-        self._tasks.start(loading, "review")
+        self._show_buttons()
 
     def show_summary(self, text: str) -> None:
         self.summary.show_text(text)
@@ -111,5 +150,7 @@ class ReviewPane(QFrame):
         self.plan.setFocus()
 
     def _show_buttons(self) -> None:
+        reading = self._pages.currentWidget() is self._changes
+        self.fix.setVisible(reading and self.problem is not None)
         for button in (self.undo, self.more):
-            button.setVisible(self._pages.currentWidget() is self._changes)
+            button.setVisible(reading and self.problem is None)

@@ -40,6 +40,7 @@ class StepCommands:
         ) -> QAction:
             return action(owner, text, lambda: tasks.start(run()), keys)
 
+        self.further: list[QAction] = []  # others' commands for the selection
         self.undo_last = action(
             owner, "Undo the model's last step…", lambda: self.propose(Undo()), "Ctrl+Alt+Z"
         )
@@ -82,7 +83,7 @@ class StepCommands:
         self._tasks.start(show(), "plan")
 
     def show_selection(self) -> None:
-        steps, show = self._steps(), self._review.show_changes
+        steps, show = self.steps(), self._review.show_changes
         self.enable()
         match self._timeline.graph.selected_rows():
             case [OptionEntry(fork, number) as entry]:
@@ -106,7 +107,7 @@ class StepCommands:
                 self._review.show_nothing()
 
     def enable(self) -> None:
-        steps = self._steps()
+        steps = self.steps()
         one = steps[0] if len(steps) == 1 else None
         changed = [step for step in steps if step.changes]
         undoable = [step for step in steps if step.changes or step.takes_back]
@@ -126,17 +127,17 @@ class StepCommands:
         menu.addSeparator()
         menu.addActions([self.compare, self.label, self.summarise, self.split])
         menu.addSeparator()
-        menu.addActions([self.commit, self.export])
+        menu.addActions([*self.further, self.commit, self.export])
         return menu
 
-    def _steps(self) -> list[Step]:
+    def steps(self) -> list[Step]:
         selected = self._timeline.graph.selected_rows()
         return list(
             {e.step.id: e.step for e in selected if not isinstance(e, OptionEntry)}.values()
         )
 
     def _ids(self) -> tuple[int, ...]:
-        return tuple(step.id for step in self._steps())
+        return tuple(step.id for step in self.steps())
 
     def _undo(self) -> None:
         selected = self._timeline.graph.selected_rows()
@@ -157,7 +158,7 @@ class StepCommands:
         self.propose(Undo(self._ids(), (hunk,)))
 
     async def _undo_turn(self) -> None:
-        self.propose(Undo(tuple(step.id for step in await self._history.group(self._steps()[0]))))
+        self.propose(Undo(tuple(step.id for step in await self._history.group(self.steps()[0]))))
 
     def _restore(self) -> None:
         self.propose(Restore(self._ids()[0]))
@@ -170,7 +171,7 @@ class StepCommands:
         self._review.show_changes(title, facts, changes)
 
     def _label(self) -> None:
-        step = self._steps()[0]
+        step = self.steps()[0]
         self.show_selection()
         self._review.form.ask(
             f"A name to find step {step.id} by.",

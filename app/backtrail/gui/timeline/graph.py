@@ -1,5 +1,7 @@
 """The timeline, painted as a graph: a shape and a colour for each author."""
 
+from collections.abc import Mapping, Sequence
+
 from PySide6.QtCore import QEvent, QPointF, QRect, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QToolTip
@@ -16,6 +18,8 @@ from backtrail.gui.timeline.entries import (
     when,
 )
 from backtrail.gui.widgets import tip, visible
+from backtrail.protocol.problems import Problem
+from backtrail.protocol.value import counted
 
 _ROW_HEIGHT, _TRUNK, _TWIG, _MARK_Y = 48, 24, 44, 16
 _SHAPES = {
@@ -26,9 +30,18 @@ _SHAPES = {
 
 class Graph(RowView[Entry]):
     undo_wanted = Signal()  # of the selection
+    fix_wanted = Signal(int)  # of the problems that a step brought
 
     def __init__(self) -> None:
         super().__init__("Timeline", _ROW_HEIGHT)
+        self.brought: Mapping[int, Sequence[Problem]] = {}  # by step; those that are still there
+
+    def fix_button_of(self, number: int) -> QRect:
+        entry = self.rows[number] if number >= 0 else None
+        if not (isinstance(entry, StepEntry) and self.brought.get(entry.step.id)):
+            return QRect()
+        rect = self.rect_of(number)
+        return QRect(rect.right() - 78, rect.top() + 25, 34, 18)
 
     def button_of(self, number: int) -> QRect:
         """Where a row's Undo button appears under the pointer. It is empty if there is none."""
@@ -52,7 +65,14 @@ class Graph(RowView[Entry]):
         left = (_TRUNK if isinstance(entry, StepEntry) else _TWIG) + 16
         width = rect.width() - left - (44 if button.isValid() else 16)
         first = QRect(left, rect.top() + _MARK_Y - 10, width, 20)
-        self._paint_text(painter, entry, first, first.translated(0, 18))
+        second = first.translated(0, 18)
+        if (fix := self.fix_button_of(number)).isValid():
+            second.setRight(fix.left() - 4)
+            fill_rounded(
+                painter, fix, "border" if fix.contains(self.pointer) else "warning_wash", 4
+            )
+            draw_text(painter, fix.adjusted(9, 0, 0, 0), "Fix", text_font(11, bold=True), "warning")
+        self._paint_text(painter, entry, first, second)
         if button.isValid():
             if button.contains(self.pointer):
                 fill_rounded(painter, button, "border")
@@ -111,6 +131,9 @@ class Graph(RowView[Entry]):
             draw_text(painter, second, f"Part {entry.number} of step {step.id}", small, "muted")
             return
         remark, token = status(step)
+        if problems := self.brought.get(step.id):
+            noun = "hint" if all(problem.advice for problem in problems) else "problem"
+            remark, token = counted(len(problems), noun), "warning"
         for text, colour in (
             (AUTHORS[step.author], "muted" if step.undone else step.author),
             (f" · {when(step)}", "muted"),
@@ -125,7 +148,11 @@ class Graph(RowView[Entry]):
         super().mouseReleaseEvent(event)
         point = event.position().toPoint()
         number = self.rowAt(point.y())
-        if event.button() == Qt.MouseButton.LeftButton and self.button_of(number).contains(point):
+        if event.button() != Qt.MouseButton.LeftButton:
+            return
+        if self.fix_button_of(number).contains(point):
+            self.fix_wanted.emit(self.rows[number].key)
+        elif self.button_of(number).contains(point):
             self.selectRow(number)
             self.undo_wanted.emit()
 

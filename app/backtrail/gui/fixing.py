@@ -1,0 +1,165 @@
+"""Fix errors, Write tests and the checks: their commands, and the problems that they show."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from backtrail.agent.moves import turn_of
+from backtrail.gui.actions import action
+from backtrail.gui.chat.pane import ChatPane
+from backtrail.gui.review.pane import ReviewPane
+from backtrail.gui.tasks import Tasks
+from backtrail.gui.timeline.commands import StepCommands
+from backtrail.gui.timeline.graph import Graph
+from backtrail.problems import identity
+from backtrail.project import Project
+from backtrail.protocol.checks import Check, CheckRun
+from backtrail.protocol.events import Diagnosed, ProblemsChanged
+from backtrail.protocol.messages import Checked, Done, ToolResult
+from backtrail.protocol.problems import Problem
+
+
+class Fixing:
+    def __init__(
+        self,
+        owner: QWidget,
+        project: Project,
+        tasks: Tasks,
+        chat: ChatPane,
+        review: ReviewPane,
+        graph: Graph,
+        steps: StepCommands,
+    ) -> None:
+        self._project, self._tasks, self._chat = project, tasks, chat
+        self._review, self._graph, self._steps = review, graph, steps
+        self._brought: dict[int, set[object]] = {}  # by step, the identities of its problems
+        self._present: Sequence[Problem] = ()
+        self._offered = project.is_sample  # its recording has no reply for a failing check
+
+        self.fix_errors = action(owner, "Fix errors", self._fix_errors, "Ctrl+E")
+        self.run_checks = action(owner, "Run the checks", self._run_checks, "Ctrl+R")
+        self.edit_checks = action(owner, "Checks and formatters…", review.show_checks)
+        self.write_tests = action(owner, "Write tests…", self._ask_subject, "Ctrl+T")
+        self._fix_step = action(owner, "Fix its problems", lambda: self._fix_brought(self._step()))
+        self._test_step = action(
+            owner, "Write tests for it", lambda: self._write_tests(self._step())
+        )
+        steps.further += [self._fix_step, self._test_step]
+
+        review.problems.fix_errors.follow(self.fix_errors)
+        review.problems.run_checks.follow(self.run_checks)
+        review.problems.edit_checks.follow(self.edit_checks)
+        review.fix.clicked.connect(lambda: self._fix([review.problem] if review.problem else []))
+        review.problems.picked.connect(lambda: graph.clearSelection())
+        review.problems.picked.connect(review.show_problem)
+        review.diff.tests_wanted.connect(self._write_tests)
+        review.checks.finished.connect(steps.show_selection)
+        graph.fix_wanted.connect(self._fix_brought)
+        graph.selectionModel().selectionChanged.connect(lambda: self._enable())
+        chat.transcript.whole_check_wanted.connect(lambda check: self._run([check]))
+        chat.stop.enabledChanged.connect(lambda: self._enable())
+        chat.changed.connect(self._show_verdicts)
+        chat.rested.connect(lambda: tasks.start(self._offer_checks()))
+        self._enable()
+
+    def handle(self, event: ProblemsChanged | Diagnosed) -> None:
+        if isinstance(event, Diagnosed):
+            self._brought[event.step] = set(map(identity, event.problems))
+        else:
+            self._present = event.problems
+            self._review.problems.show_problems(event.problems, event.total)
+        present = {identity(problem): problem for problem in self._present}
+        self._graph.brought = {
+            step: [problem for mark, problem in present.items() if mark in marks]
+            for step, marks in self._brought.items()
+        }
+        self._graph.viewport().update()
+        self._enable()
+
+    def _enable(self) -> None:
+        idle, selected = not self._chat.is_working, self._steps.steps()
+        for each in (self.fix_errors, self.run_checks, self.write_tests, self._review.fix):
+            each.setEnabled(idle)
+        one = selected[0] if len(selected) == 1 and idle else None
+        self._fix_step.setVisible(bool(one and self._graph.brought.get(one.id)))
+        self._test_step.setEnabled(bool(one and one.changes and not one.undone))
+
+    def _step(self) -> int:
+        return self._steps.steps()[0].id
+
+    def _with_checks(self, then: Callable[[], object]) -> None:
+        if self._project.checks.is_confirmed:
+            then()
+        else:
+            self._review.show_checks(then)
+
+    def _fix_errors(self) -> None:
+        self._with_checks(lambda: self._chat.ask(self._project.fix_errors))
+
+    def _fix_brought(self, step: int) -> None:
+        self._fix(self._graph.brought.get(step, ()))
+
+    def _fix(self, problems: Sequence[Problem]) -> None:
+        if problems:
+            self._chat.ask(partial(self._project.fix, problems=problems))
+            self._steps.show_selection()
+
+    def _write_tests(self, subject: str | int) -> None:
+        self._with_checks(
+            lambda: self._chat.ask(partial(self._project.write_tests, subject=subject))
+        )
+
+    def _ask_subject(self) -> None:
+        async def submit(subject: str) -> None:
+            self._write_tests(subject)
+
+        self._review.show_changes("Write tests", "", ())
+        advice = "For which file or symbol? For a step, use its menu in the timeline."
+        self._review.form.ask(advice, "Write tests", "", submit)
+
+    def _run_checks(self) -> None:
+        if self._project.checks.setup.checks:
+            self._run(self._project.checks.setup.checks)
+        else:
+            self._review.show_checks(lambda: self._run(self._project.checks.setup.checks))
+
+    def _run(self, checks: Sequence[Check]) -> None:
+        async def run() -> None:
+            runs = await self._project.run_checks(checks)
+            self._show_status(runs)
+            if silent := [each for each in runs if each.verdict != "passed" and not each.problems]:
+                output = silent[0].output[-300:]
+                self._tasks.banner.tell(
+                    f"{silent[0].check}: {silent[0]}\n{output}".strip(), "warning"
+                )
+
+        if checks:
+            self._chat.run(run)
+
+    def _show_verdicts(self) -> None:
+        last = self._chat.branch[-3:]
+        for body in (message.body for message in last if self._chat.is_working):
+            if isinstance(body, Checked) and body.when == "after":
+                self._show_status(body.runs)
+
+    def _show_status(self, runs: Sequence[CheckRun]) -> None:
+        if runs:
+            passed = sum(run.verdict == "passed" for run in runs)
+            words = (
+                "Checks passed" if passed == len(runs) else f"{passed} of {len(runs)} checks passed"
+            )
+            self._review.problems.status.setText(f"{words} at {time.strftime('%H:%M')}")
+
+    async def _offer_checks(self) -> None:
+        """Once, when a turn has ended with edits that nothing checked."""
+        chat, checks = self._chat.chat, self._project.checks
+        if self._offered or checks.is_confirmed or not (chat and chat.branch):
+            return
+        edited = any(isinstance(b, ToolResult) and b.changed for b in turn_of(chat.branch).bodies)
+        if edited and self._project.outcome(chat, self._project.settings.budget) == Done():
+            self._offered = True
+            for check in (await checks.detect()).checks[:1]:
+                offer = "Set up checks", partial(self._review.show_checks, self._chat.go_on)
+                self._tasks.banner.tell(f"Backtrail can run `{check}` after edits.", offer=offer)
