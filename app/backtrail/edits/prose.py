@@ -16,11 +16,17 @@ _ATTRIBUTE = re.compile(
     r"""\b(?:title|file(?:name|path)?|path|name)=(?:"([^"]+)"|'([^']+)'|(\S+))"""
 )
 _PATH = re.compile(r"(?:[A-Za-z]:)?[\w.@+~/\\()\[\]$ -]{1,300}")
+# With no folder before it, only a familiar ending tells a file from a name such as `cart.total`.
 _FILE_NAME = re.compile(
-    r"(?:\.[A-Za-z][\w-]*|(?:Make|Docker|Gem|Rake|Proc|Just|Pip|Jenkins)file|LICENSE|README)$"
+    r"(?:[/\\].*\.[A-Za-z][\w-]*|^\.[\w.-]+|(?:Make|Docker|Gem|Rake|Proc|Just|Pip|Jenkins)file"
+    r"|LICENSE|README|\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|html?|s?css|less|jsonc?|ya?ml|toml|ini|cfg"
+    r"|conf|xml|svg|csv|txt|mdx?|rst|tex|sql|[ch](?:pp|xx)?|cc|cs|csproj|java|kts?|gradle|scala|go"
+    r"|mod|rs|rb|php|p[lm]|lua|swift|dart|zig|exs?|hs|jl|R|(?:ba|z)?sh|ps1|bat|cmake|mk|tf|proto"
+    r"|nix|properties|diff|patch))$"
 )
 _NOT_FILES = {"node.js", "next.js", "vue.js", "react.js", "express.js", "e.g", "i.e", "asp.net"}
-_TRANSCRIPTS = {"console", "output", "shell-session", "pycon", "traceback", "diff", "patch"}
+_TRANSCRIPTS = {"console", "output", "shell-session", "pycon", "traceback"}
+_DIFFS = {"diff", "patch", "udiff"}
 _SHELLS = {"bash", "sh", "shell", "zsh", "powershell", "cmd"}
 
 
@@ -71,11 +77,12 @@ class _Reply:
 
     def _search_block(self, path: str) -> Iterator[ProseEdit]:
         start, margin = self._at + 1, indent_of(self._lines[self._at])
-        end = self._at = _search_end(self._lines, start)
+        end = _search_end(self._lines, start)
         self._edited, self._named = path or self._named or self._edited, ""
         if end == len(self._lines) or not _REPLACE.match(self._lines[end]):
+            self._at, self._edited = start, ""  # what it swallowed may name another file
             return
-        self._at += 1
+        self._at = end + 1
         body = [line.removeprefix(margin) for line in self._lines[start:end]]
         dividers = [at for at, line in enumerate(body) if _DIVIDER.match(line)]
         if len(dividers) > 1:  # the others may underline headings; two alike leave it in doubt
@@ -142,7 +149,8 @@ class _Reply:
         path, self._named = _path_in_info(info) or self._named, ""
         language = re.split(r"[\s:]", info.lower())[0]
         start = self._at + 1
-        end = _fence_end(self._lines, start, margin, mark, is_diff=language in ("diff", "patch"))
+        language = "markdown" if path.endswith(".md") and language not in _DIFFS else language
+        end = _fence_end(self._lines, start, margin, mark, language)
         self._at = end + 1
         body = [line.removeprefix(margin) for line in self._lines[start:end]]
         closed, first = end < len(self._lines), next(filter(str.strip, body), "")
@@ -154,14 +162,15 @@ class _Reply:
             inner._edited = self._edited
             yield from inner.edits()
             self._edited = inner._edited
-        elif closed and (is_diff or language in ("diff", "patch")):
+        elif closed and (is_diff or language in _DIFFS):
             headed = is_diff or any(_starts_diff(body, at) for at in range(len(body)))
             yield from _Reply(body if headed else ["@@", *body], path, fenced=True).edits()
         elif closed and path and language not in _TRANSCRIPTS:
             is_script = path.endswith(
                 (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd", "rc", ".env")
             )
-            if language not in _SHELLS or is_script or first.startswith("#!"):
+            is_command = language in _SHELLS and not (is_script or first.startswith("#!"))
+            if not is_command and not any(map(_REPLACE.match, body)):  # half of a search block
                 yield ProseEdit(path, "", _text(body), whole=True)
 
 
@@ -180,18 +189,22 @@ def _search_end(lines: list[str], at: int) -> int:
     return at
 
 
-def _fence_end(lines: list[str], at: int, margin: str, mark: str, is_diff: bool) -> int:
-    """Models nest fences of one length, so an inner one with a language is taken to open."""
+def _fence_end(lines: list[str], at: int, margin: str, mark: str, language: str) -> int:
+    """Models nest fences of one length, so an inner one has to be told from the closing one."""
+    deepest = len(margin) + (0 if language in _DIFFS else 3)  # a diff's context is indented
     depth = 0
     while at < len(lines):
         if _SEARCH.match(lines[at]):
             at = _search_end(lines, at + 1)
             continue
         fence = _FENCE.match(lines[at])
-        if fence and fence[2].startswith(mark) and len(fence[1]) <= len(margin) + 3 * (not is_diff):
-            if not fence[3] and not depth:
+        if fence and fence[2].startswith(mark) and len(fence[1]) <= deepest:
+            # In Markdown even a bare one opens, if it is set off from above and has code below.
+            set_off = lines[at - 1][-1:] in ("", ":") and any(lines[at + 1 : at + 2])
+            if fence[3] or (language == "markdown" and set_off and not depth):
+                depth += 1
+            elif (depth := depth - 1) < 0:
                 break
-            depth += 1 if fence[3] else -1
         at += 1
     return at
 
@@ -216,14 +229,11 @@ def _side(body: list[str], other: str) -> str:
 
 
 def _is_short(heading: str, body: list[str]) -> bool:
-    """Whether a hunk that ends the reply may have been cut off: it lacks lines that it counted."""
+    """Whether a hunk that ends the reply, with no fence to close it, looks cut off."""
     counted = re.match(r"@@ -\S+ \+\d+,(\d{1,9})", heading)
-    added = sum(not line.startswith(("-", "\\")) for line in body)
-    return (
-        bool(body)
-        and (body[-1][:1] == "-" or bool(counted and added < int(counted[1])))
-        and body[-1][:1] != " "
-    )
+    present = sum(not line.startswith(("-", "\\")) for line in body)
+    last = body[-1][:1] if body else ""
+    return last == "-" or (last == "+" and present < int(counted[1] if counted else 0))
 
 
 def _path_in_info(info: str) -> str:
@@ -237,9 +247,7 @@ def _path_in(line: str) -> str:
     text = re.sub(r"^(?:#+|[-*]|\d+\.) ", "", line[:400].strip()).strip("* ")
     labelled, text = bool(_LABEL.match(text)), _LABEL.sub("", text).strip("*: ")
     quoted = re.fullmatch(r"`([^`]+)`|\"([^\"]+)\"", text)
-    text = (quoted[1] or quoted[2] if quoted else text).replace(
-        "\\_", "_" if "/" in text else "\\_"
-    )
+    text = quoted[1] or quoted[2] if quoted else text
     if not _PATH.fullmatch(text) or text.lower() in _NOT_FILES:
         return ""
     if " " in text and not (labelled or (quoted and "/" in text.split()[0])):

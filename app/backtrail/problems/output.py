@@ -17,6 +17,7 @@ PATH = rf"(?P<file>{DRIVE}[^\s:][^:]{{0,400}}+)"  # may hold spaces, and ends at
 @dataclass
 class Output:
     lines: list[str]
+    starts_report: Callable[[str], object] = lambda line: False  # whether any reader wants it
     found: list[Problem] = field(default_factory=list)
     guessed: list[Problem] = field(default_factory=list)  # reported if nothing else is found
     read_to: int = 0  # lines before this one belong to an earlier reader

@@ -20,7 +20,7 @@ def parse(text: str) -> list[Problem]:
 
 
 def _read(lines: list[str]) -> Output:
-    output = Output(lines)
+    output = Output(lines, _ANY_START.match)
     for at, line in enumerate(lines):
         if at < output.read_to or not line or not _ANY_START.match(line):
             continue

@@ -131,6 +131,10 @@ def _shell(problem: Problem) -> Iterator[str]:
     yield f"{problem.frames[-1].file}: line {problem.frames[-1].line}: {problem.message}"
 
 
+def _linker(problem: Problem) -> Iterator[str]:
+    yield f"{problem.frames[-1].file}:(.text): {problem.message}"
+
+
 def _annotated(problem: Problem) -> Iterator[str]:
     first, *detail = problem.message.split("\n")
     yield f"error{f'[{problem.kind}]' * bool(problem.kind)}: {first}"
@@ -145,7 +149,7 @@ def _typescript(problem: Problem) -> Iterator[str]:
 
 
 def _diagnostic(problem: Problem) -> Iterator[str]:
-    yield from (f"{place(frame)}:   required from here" for frame in problem.frames[:-1])
+    yield from (f"{place(frame)}:   required from here" for frame in problem.frames[-2::-1])
     first, feed, detail = hanging(problem.message).partition("\n")
     kind = f"  [{problem.kind}]" * bool(problem.kind)
     yield f"{place(problem.frames[-1])}: error: {first}{kind}{feed}{detail}"
@@ -168,4 +172,5 @@ _FORMS: dict[str, Form] = {
     "lua": _lua,
     "shell": _shell,
     "tsc": _typescript,
+    "ld": _linker,
 }

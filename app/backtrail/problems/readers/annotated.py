@@ -14,8 +14,10 @@ _HEADING = re.compile(
     r"|(?!(?:warning|note|help|info|hint)\b)(?P<name>[a-z][a-z-]++):)"
     r" ?(?:\[\*\] )?(?P<message>.+)"
 )
-_BODY = re.compile(r"\s*+\d*+\s*+[|│=+~-]|\s++:::|\.\.\.|(?:note|help|info)\b")
-_REMARK = re.compile(r"\s*+[|│][\s|_/-]*+\^++[\s^-]*+(\S.*)|\s++= (.+)|((?:note|help): .+)")
+_BODY = re.compile(r"\s*+\d*+\s*+[|│]|\s*+\d++ ++[+~-]|\s++\S|\.\.\.|(?:note|help|info)\b")
+_REMARK = re.compile(
+    r"\s*+[|│](?:[\s|_/-]*+|\s*+-[^^]*+)\^++[\s^-]*+(\S.*)|\s++= (.+)|((?:note|help): .+)"
+)
 
 
 @reader(_ARROW)

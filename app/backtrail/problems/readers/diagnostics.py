@@ -1,6 +1,7 @@
 """A place and a message on one line, as most compilers and linters print them."""
 
 import re
+from urllib.parse import unquote
 
 from backtrail.problems.messages import message_of
 from backtrail.problems.output import (
@@ -38,25 +39,30 @@ _LANGUAGES = {
 _FILE_NAME = re.compile(r"\.[A-Za-z][\w+]{0,9}$|(?:[Mm]akefile|Dockerfile)$")
 _SEVERITY = re.compile(
     r"(?:[CEFRW]: )?\[?(?:fatal |runtime |syntax )?(?:error|fatal)\b\]?"
-    r"(?:\[(?P<named>[^\]]++)\]:?| (?P<code>[A-Z]++\d++) ?:|:|(?<=\])| -) ++",
+    r"(?:\[(?P<named>[^\]]++)\]:?| (?P<code>[A-Z]++\d++) ?:|:|(?<=\])| -)(?: ++|$)",
     re.IGNORECASE,
 )
 _HARMLESS = re.compile(
     r"(?i:[\[(]?(?:\w*warning|warn|note|notice|info|information|hint|help|remark|debug|style)\b)"
     r"|[CRWI](?:\d{4})?: |required (?:from|by) |in (?:constexpr )?expansion of |In "
 )
-_RULE_FIRST = re.compile(r"(?P<kind>[A-Z]{1,5}\d{3,4}|[a-z]++(?:-[a-z]++)++(?=:)):? (?:\[\*\] )?")
-_RULE_LAST = re.compile(r"(?:  \[([^\[\]]++)\]| \[(-W[^\[\]]++)\]| \((report[A-Z]\w++)\))$")
+_RULE_FIRST = re.compile(
+    r"\[?(?P<kind>[A-Z]{1,5}\d{3,4}|[a-z]++(?:-[a-z]++)++(?=[:\]]))[:\]]? (?:\[\*\] )?"
+)
+_RULE_LAST = re.compile(
+    r"(?:(?:  | (?=\[[a-z]++(?:-[a-z]++)*+\]))\[([^\[\]]++)\]"
+    r"| \[(-W[^\[\]]++)\]| \((report[A-Z]\w++)\))$"
+)
 _SOUNDS_WRONG = re.compile(
     r"(?i)\*\*\*|(?=[a-z]).*(?:error|exception|fail|undefined|unexpected|expected|invalid|cannot"
     r"|can't|could not|not found|unknown|missing|illegal|multiple definition|no such)"
 )
 _REQUIRED = re.compile(rf"{PATH}{LINE_AND_COLUMN}: ++(?:recursively )?required (?:from|by) ")
-_INCLUDED = re.compile(rf"(?:In file included|\s++) from {PATH}{LINE_AND_COLUMN}[,:]$")
+_INCLUDED = re.compile(rf"(?:In file included |\s++)from {PATH}{LINE_AND_COLUMN}[,:]$")
 _INSTANTIATED = re.compile(rf"{PATH}{LINE_AND_COLUMN}: note: in (?:instantiation|expansion) of ")
-_EXCERPT = re.compile(r"\s*+\d*+ \|(?: |$)|\s*+[~^][\s~^]*+$")
+_EXCERPT = re.compile(r"\s++(?:\d++ )?\|(?: |$)|\d++ \| |\s*+[~^][\s~^]*+$")
 _ROW = re.compile(rf"\s++(?P<line>{NUMBER}):(?P<column>{NUMBER}) ++(?P<level>\S++) ++(?P<said>.+)")
-_TAG = r"\s*+(?P<tag>\[ERROR\] |ERROR:? |e: |[\w./+-]++: (?=\S++:\d))?"
+_TAG = r"\s*+(?P<tag>\[ERROR\] |ERROR:? |e: |[\w./+-]++: (?=[^\s:]++:\d))?"
 
 
 def language_of(file: str) -> str:
@@ -78,7 +84,8 @@ def with_brackets(output: Output, at: int, start: re.Match[str]) -> int:
 
 def _diagnostic(output: Output, at: int, start: re.Match[str]) -> int:
     frame, said, kind = frame_of(start), start["said"], ""
-    if _HARMLESS.match(said) or not re.search(r"[^\W\d]", frame.file):
+    harmless = _HARMLESS.match(said) or _HARMLESS.match(start["tag"] or "")
+    if harmless or not re.search(r"[^\W\d]", frame.file):
         return 0
     if severity := _SEVERITY.match(said):
         if not (_FILE_NAME.search(frame.file) or re.fullmatch(r"[\w./<>-]+", frame.file)):
@@ -88,11 +95,12 @@ def _diagnostic(output: Output, at: int, start: re.Match[str]) -> int:
         return 0
     elif rule := _RULE_FIRST.match(said):
         kind, said = rule["kind"], said[rule.end() :]
-    lines, end = _detail(output, at)
-    lines.insert(0, said)
+    last = _wrapped_to(output, at) if frame.file.endswith((".py", ".pyi")) else at
+    lines, end = _detail(output, last)
+    lines.insert(0, " ".join([said, *output.lines[at + 1 : last + 1]]))
     for number in (0, -1):
-        if not kind and (last := _RULE_LAST.search(lines[number])):
-            kind, lines[number] = last[1] or last[2] or last[3], lines[number][: last.start()]
+        if not kind and (rule := _RULE_LAST.search(lines[number])):
+            kind, lines[number] = rule[1] or rule[2] or rule[3], lines[number][: rule.start()]
     language = language_of(frame.file)
     frames = (*_callers(output, at, end, frame), frame)
     tool = "tsc" if re.fullmatch(r"TS\d+", kind) else ""
@@ -112,6 +120,17 @@ def _is_error(start: re.Match[str]) -> bool:
     if start["column"]:
         return " " not in file or bool(_RULE_FIRST.match(said)) or file.startswith(("./", "/"))
     return " " not in file and bool(_SOUNDS_WRONG.match(said) or _RULE_FIRST.match(said))
+
+
+def _wrapped_to(output: Output, at: int) -> int:
+    """The last line of a message that `mypy --pretty` wrapped. An excerpt of the source follows."""
+    for last in range(at, at + 8):
+        following = output[last + 1]
+        if following.startswith("    ") and _EXCERPT.match(output[last + 2]):
+            return last
+        if not following[:1].strip() or with_colons.start.match(following):
+            break
+    return at
 
 
 def _detail(output: Output, at: int) -> tuple[list[str], int]:
@@ -141,7 +160,7 @@ def _callers(output: Output, at: int, end: int, frame: Frame) -> tuple[Frame, ..
     return frames_of(_INSTANTIATED, notes) or frames_of(_INCLUDED, above[::-1])
 
 
-@reader(r"(?:\S++: )?(?P<file>[^\s:]++):\(\.[^)]++\): (?P<message>(?!warning).+)")
+@reader(r"(?:[^\s:]++: )?(?P<file>[^\s:]++):\(\.[^)]++\): (?P<message>(?!warning).+)")
 def linker(output: Output, at: int, start: re.Match[str]) -> int:
     """Without debugging information there is no line."""
     output.found.append(Problem("", start["message"], (frame_of(start),), tool="ld"))
@@ -151,17 +170,33 @@ def linker(output: Output, at: int, start: re.Match[str]) -> int:
 @reader(_ROW.pattern)
 def table(output: Output, at: int, start: re.Match[str]) -> int:
     """Rows under a file's name, as from ESLint, stylelint and yamllint."""
-    file = output[at - 1].strip()
+    file = output[at - 1].strip().removesuffix(":")
     if not _FILE_NAME.search(file):
         return 0
     while row := _ROW.match(output[at]):
-        if row["level"] in ("error", "✖"):
+        frames = (Frame(file, int(row["line"]), int(row["column"])),)
+        if ruled := _RULE_FIRST.match(said := output[at][row.start("level") :]):
+            message = said[ruled.end() :]
+            output.found.append(Problem(ruled["kind"], message, frames, (), language_of(file)))
+        elif row["level"] in ("error", "✖"):
             message, gap, rule = row["said"].rpartition("  ")
             message, rule = (message.rstrip(), rule.strip("()")) if gap else (rule, "")
-            frames = (Frame(file, int(row["line"]), int(row["column"])),)
             output.found.append(Problem(rule, message, frames, (), language_of(file)))
         at += 1
     return at
 
 
-READERS = (table, with_colons, with_brackets, linker)
+@reader(r"::error (?P<fields>(?:[^:]|:(?!:))++)::(?P<message>.*)")
+def workflow_command(output: Output, at: int, start: re.Match[str]) -> int:
+    """What tools print when they find themselves in GitHub Actions."""
+    fields = dict(field.partition("=")[::2] for field in start["fields"].split(","))
+    line, column = (re.fullmatch(NUMBER, fields.get(name, "")) for name in ("line", "col"))
+    if not (line and (file := unquote(fields.get("file", "")))):
+        return 0
+    frames = (Frame(file, int(line[0]), int(column[0]) if column else None),)
+    message = message_of(start["message"].split("%0A"))
+    output.found.append(Problem("", message, frames, (), language_of(file)))
+    return at + 1
+
+
+READERS = (workflow_command, table, with_colons, with_brackets, linker)

@@ -20,7 +20,7 @@ _POINTER = re.compile(r"[\W_]*+(?:(?i:at|in|on|file|location):? |$)|[\W_]*+\S++$
     r"(?:[│\s]{0,4}|[\w./+-]++(?:\[\d++\])?: |CMake |\*\* )"
     r"(?:(?:(?i:(?:fatal |parse |syntax )?error|fatal)"
     r"(?:\[(?P<code>[^\]]++)\]| (?P<number>[A-Z]++\d++))?"
-    r"|(?P<name>[\w.]++(?:(?<=Error)|(?<=Exception))))(?::(?: |$)|$(?<=\]:)| (?=(?:in|at|on) ))"
+    r"|(?P<name>[\w.]++(?:(?<=Error)|(?<=Exception))))(?::(?: |$)| (?=(?:in|at|on) ))"
     r"|\[(?i:error)\] |\*\*\* (?=No rule))(?P<message>.*)"
 )
 def error(output: Output, at: int, start: re.Match[str]) -> int:

@@ -59,7 +59,10 @@ def jest_failure(output: Output, at: int, start: re.Match[str]) -> int:
     end = output.block_end(at)
     name = start["name"].removeprefix("Test suite failed to run")
     test = " › ".join(filter(None, (output.suite, name)))
-    _report(output, output.lines[at + 1 : end], "jest", test)
+    lines = output.lines[at + 1 : end]
+    if not name and "    Details:" in lines:  # after a screen of general advice
+        del lines[: lines.index("    Details:") + 1]
+    _report(output, lines, "jest", test)
     return end
 
 
@@ -67,7 +70,9 @@ def jest_failure(output: Output, at: int, start: re.Match[str]) -> int:
 def mocha_failures(output: Output, at: int, start: re.Match[str]) -> int:
     at = output.until(at + 1, bool)
     while heading := _MOCHA.match(output[at]):
-        end = output.until(at + 1, lambda line: _MOCHA.match(line) or line[:1].strip())
+        # A message's later lines may be unindented, so a failure lasts to the end of its stack.
+        end = output.until(at + 1, lambda line: _MOCHA.match(line) or line.startswith("      at "))
+        end = output.until(end, lambda line: _MOCHA.match(line) or line[:1].strip())
         block = Output([heading[1], *output.lines[at + 1 : end]])
         top = block.until(0, lambda line: line.endswith(":")) + 1
         test = " › ".join(line.strip() for line in block.lines[:top]).removesuffix(":")

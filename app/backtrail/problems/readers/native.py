@@ -13,7 +13,7 @@ _RUST_FUNCTION = re.compile(r"\s++\d++: (?:\s*+0x\w++ - )?(.+)")
 _RUST_PLACE = re.compile(rf"\s++at {PATH}{LINE_AND_COLUMN}$")
 _AFTER_MESSAGE = re.compile(r"$|note: |stack backtrace:|thread '|test \S++ \.\.\. |error: ")
 _SANITIZED = re.compile(
-    rf"\s++#\d++ (?:0x\w++ in )?(?P<function>.+) (?P<file>\S+?){LINE_AND_COLUMN}(?: \(\S++\))?$"
+    rf"\s++#\d++ (?:0x\w++ in )?(?P<function>.+) (?P<file>\S+?){LINE_AND_COLUMN}(?: \([^()]++\))?$"
 )
 
 
@@ -50,7 +50,10 @@ def test_failed(output: Output, at: int, start: re.Match[str]) -> int:
 
 @reader(r"---- (?P<test>.+) stdout ----$|failures:$|test result: ")
 def test_output(output: Output, at: int, start: re.Match[str]) -> int:
-    output.suite = _stable(start["test"] or "")
+    output.suite, found = _stable(start["test"] or ""), output.found
+    if output[at].startswith("test result: ok"):
+        while found and found[-1].tool == "rust" and not found[-1].test:
+            found.pop()  # a panic that a test expected, shown by --nocapture
     if output.suite and output[at + 1].startswith(("Error: ", "note: test did not panic")):
         said = output[at + 1].partition(": ")[2]
         where = re.search(rf" at {PATH}{LINE_AND_COLUMN}$", said) if said[:4] == "test" else None

@@ -38,7 +38,8 @@ def failure(output: Output, at: int, start: re.Match[str]) -> int:
 
 @reader(r"(?:ImportError|ConftestImportFailure) while loading conftest ")
 def broken_conftest(output: Output, at: int, start: re.Match[str]) -> int:
-    end = output.until(at + 1, lambda line: not line)
+    end = output.until(at + 1, lambda line: not line or line.startswith("E "))
+    end = output.until(end, lambda line: line[:2].rstrip() != "E")
     output.found.extend(filter(None, [_raised(output.lines[at + 1 : end])]))
     return end
 

@@ -19,8 +19,9 @@ _CARETS = re.compile(r"\s*+[~^]++$")
 _GROUP_GUTTER = re.compile(r"\s*+(?:\|(?: |$)|(?P<rule>\+-)|\+ )")
 # Nothing marks the end of a message, so it runs until a line that looks like other output.
 _OTHER_OUTPUT = re.compile(
-    r"$|\S++:\d|.{0,60}\d\d:\d\d:\d\d|[=_-]{5}|[$>#%\[] ?|.*Traceback \(|Exception (?:in|ignored)"
-    r"|(?:DEBUG|INFO|WARN|ERROR|CRITICAL|FAIL|make|npm|error|During|The above|PS )"
+    r"$|[^\s:]++:(?:\d|$)|/|.{0,60}\d\d:\d\d:\d\d|[=_*-]{3}|[$>#%\[]|.*Traceback \("
+    r"|DEBUG|INFO|WARN|ERROR|CRITICAL|FAIL|make|npm|error|During|The above|PS |[A-Z]++\d++ "
+    r"|Exception (?:in|ignored)"
 )
 _RULE = re.compile(r"={70}$|-{70}$")
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
@@ -50,9 +51,8 @@ def traceback(output: Output, at: int, start: re.Match[str]) -> int:
     raised = EXCEPTION.match(lines[end])
     if not raised or not (headed or _SURELY_RAISED.match(lines[end])):
         return max(end, at + 1)  # a stack that was only printed
-    message = [raised["message"] or ""]
-    while _continues(lines[end := end + 1], len(message)):
-        message.append(lines[end])
+    first, end = end + 1, _message_end(output, lines, end + 1)
+    message = [raised["message"] or "", *(lines[at] for at in range(first, end))]
     causes: list[Problem] = []
     if prefix.endswith("  | "):
         lines = _Margin(output, prefix.removesuffix("  | "))
@@ -79,10 +79,18 @@ def _frames(lines: _Margin, at: int) -> tuple[tuple[Frame, ...], int]:
     return tuple(frames), at
 
 
-def _continues(line: str, length: int) -> bool:
-    if line.startswith((" ", "\t")):
-        return not (_FRAME.match(line) or line.endswith(_HEADER) or line.startswith("  +-+"))
-    return length < MOST_LINES and not (_OTHER_OUTPUT.match(line) or _SURELY_RAISED.match(line))
+def _message_end(output: Output, lines: _Margin, at: int) -> int:
+    while (line := lines[at])[:1].isspace():
+        if _FRAME.match(line) or line.endswith(_HEADER):
+            return at
+        at += 1
+    limit = at + MOST_LINES
+    while at < limit and not any(
+        is_other(lines[at])
+        for is_other in (_OTHER_OUTPUT.match, _SURELY_RAISED.match, output.starts_report)
+    ):
+        at += 1
+    return at
 
 
 def _chained(output: Output, lines: _Margin, top: int) -> list[Problem]:
@@ -108,7 +116,7 @@ def _members(lines: _Margin, at: int) -> tuple[list[Problem], int]:
     """Of an exception group, and of the groups in it."""
     inside: list[str | None] = []
     while gutter := _GROUP_GUTTER.match(lines[at]):
-        inside.append(None if gutter["rule"] else lines[at][gutter.end() :].replace("  | ", "    "))
+        inside.append(None if gutter["rule"] else _flattened(lines[at][gutter.end() :]))
         at += 1
     members = []
     for is_rule, run in groupby(inside, lambda line: line is None):
@@ -120,6 +128,10 @@ def _members(lines: _Margin, at: int) -> tuple[list[Problem], int]:
         elif bare := EXCEPTION.match(member[0]):
             members.append(_bare(bare, member[1:]))
     return members, at
+
+
+def _flattened(line: str) -> str:
+    return re.sub(r"  \| [ |]*", lambda gutters: " " * len(gutters[0]), line)
 
 
 def last_raised(lines: list[str]) -> Problem | None:

@@ -42,7 +42,7 @@ _LUA_CALLER = re.compile(rf"\s++{PATH}:{_LINE}: in (?P<function>.+)")
 def ruby(output: Output, at: int, start: re.Match[str]) -> int:
     errors = []
     while found := _RUBY_ERROR.match(output[at]):
-        top = at + 1
+        top = output.until(at + 1, lambda line: not line.startswith("  "))
         for ahead in range(top, top + MOST_LINES):
             if _RUBY_CALLER.match(output[ahead]) or _RUBY_ERROR.match(output[ahead]):
                 top = ahead
@@ -55,6 +55,22 @@ def ruby(output: Output, at: int, start: re.Match[str]) -> int:
         at = end
     output.found.append(replace(errors[0], causes=tuple(errors[1 : MOST_CAUSES + 1])))
     return at
+
+
+@reader(rf"(?P<test>[A-Z][\w:]*+#test_[^\[]*?)(?: \[{PATH}:{_LINE}\])?:$")
+def minitest_failure(output: Output, at: int, start: re.Match[str]) -> int:
+    if not output[at - 1].endswith(("Failure:", "Error:")):
+        return 0
+    end = output.until(at + 1, lambda line: not line)
+    lines, called = output.lines[at + 1 : end], re.compile(rf"\s++{_RUBY_PLACE}")
+    message = message_of(line for line in lines if not called.match(line))
+    if start["file"]:
+        problem = Problem("Minitest::Assertion", message, (frame_of(start),))
+    else:
+        kind, _, message = message.partition(": ")
+        problem = Problem(kind, message, frames_of(called, lines))
+    output.found.append(replace(problem, language="ruby", tool="ruby", test=start["test"]))
+    return end
 
 
 @reader(r"(?:\[[^\]]++\] )*+(?:PHP )?(?P<kind>(?:Fatal|Parse) error): ++(?P<said>.+)")
@@ -129,7 +145,7 @@ def lua(output: Output, at: int, start: re.Match[str]) -> int:
     return end
 
 
-@reader(rf"{PATH}: (?:(?:eval: )?line |(?<=\.sh: )){_LINE}: (?P<message>.+)")
+@reader(rf"(?:\w++: )?{PATH}: (?:(?:eval: )?line |(?<=\.sh: )){_LINE}: (?P<message>.+)")
 def shell(output: Output, at: int, start: re.Match[str]) -> int:
     if not start["message"].startswith(("`", "warning: ")):  # the first echoes the faulty line
         frames = () if re.search(r"(?:^|/)(?:ba|da|z)?sh$", start["file"]) else (frame_of(start),)
@@ -137,4 +153,4 @@ def shell(output: Output, at: int, start: re.Match[str]) -> int:
     return at + 1
 
 
-READERS = (ruby, php, lua, shell, perl)
+READERS = (ruby, minitest_failure, php, lua, shell, perl)

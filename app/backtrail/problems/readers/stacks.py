@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from backtrail.problems.messages import message_of
+from backtrail.problems.messages import MOST_LINES, message_of
 from backtrail.problems.output import (
     LINE_AND_COLUMN,
     MOST_CAUSES,
@@ -18,31 +18,27 @@ from backtrail.problems.output import (
 from backtrail.problems.places import location
 from backtrail.protocol.problems import Frame, Problem
 
-_END = r"(?: \{|,)?$"
+_JVM = re.compile(
+    rf"\s++(?:at )?(?:[\w.@-]*+/){{0,2}}(?P<function>[\w$.<>/ -]++)"
+    rf"\((?P<file>[\w$-]++\.(?:java|kts?|scala|groovy|clj)):(?P<line>{NUMBER})\)"
+)
+_DOTNET = re.compile(
+    rf"\s++at (?P<function>[^()]++\([^()]*+\)) in (?P<file>.+):line (?P<line>{NUMBER})$"
+)
+_NODE = re.compile(
+    r"\s*+at (?!.*\(eval at )(?:async )?(?P<called>(?P<function>[^\s(/][^(]*?) \((?=.*\)[ {,]*+$))?"
+    rf"(?P<file>\S.*?){LINE_AND_COLUMN}(?(called)\))(?: \{{|,)?$"
+)
+_VITEST = re.compile(rf"\s*+❯ (?:(?P<function>[^\s/]++) )?(?P<file>\S.*?){LINE_AND_COLUMN}$")
 _FRAMES = {
-    re.compile(
-        rf"\s++(?:at )?(?:[\w.@-]*+/){{0,2}}(?P<function>[\w$.<>/ -]++)"
-        rf"\((?P<file>[\w$-]++\.(?:java|kts?|scala|groovy|clj)):(?P<line>{NUMBER})\)"
-    ): ("java", "java"),
-    re.compile(
-        rf"\s++at (?P<function>[^()]++\([^()]*+\)) in (?P<file>.+):line (?P<line>{NUMBER})$"
-    ): ("csharp", "dotnet"),
-    re.compile(
-        rf"\s*+at (?:async )?(?P<function>[^\s(/][^(]*?) "
-        rf"\((?!eval at )(?P<file>.+?){LINE_AND_COLUMN}\){_END}"
-    ): ("javascript", "node"),
-    re.compile(rf"\s++at (?:async )?(?!.*\(eval at )(?P<file>\S.*?){LINE_AND_COLUMN}{_END}"): (
-        "javascript",
-        "node",
-    ),
-    re.compile(rf"\s*+❯ (?:(?P<function>[^\s/]++) )?(?P<file>\S.*?){LINE_AND_COLUMN}$"): (
-        "javascript",
-        "vitest",
-    ),
+    _JVM: ("java", "java"),
+    _DOTNET: ("csharp", "dotnet"),
+    _NODE: ("javascript", "node"),
+    _VITEST: ("javascript", "vitest"),
 }
 _AT = r"\s++at \S|at \S++ \(.+:\d++\)$|\s*+❯ .+:\d++$|\s++[\w$./<>]++\([\w$]++\.(?:java|kt):\d++\)$"
 _IN_STACK = re.compile(
-    rf"{_AT}|\s++(?:\.\.\. \d++ |\[\.\.\.\]|--- End of|\S++\((?:Native M|Unknown S))"
+    rf"{_AT}|\s++(?:\.\.\. \d++ |\[\.\.\.\]|--- End of|[^\s(]++\((?:Native M|Unknown S))"
 )
 _NAMED = r"(?: \[[\w ]++\])?(?::(?: (?P<message>.*))?| \{)?$"
 _HEADER = re.compile(
@@ -56,8 +52,8 @@ _ANY_NAME = re.compile(
 )
 _HARMLESS = re.compile(r"\s*+(?:\(node:\d++\) |Trace\b|\w*Warning: )")
 _CAUSE = re.compile(r"\s*+(?:Caused by:|Suppressed:|\[cause\]:|cause:|Cause:) ")
-_EXCERPT = re.compile(r"\s*+>?\s*+\d*+ ?\|")
-_THROWN_AT = re.compile(rf"(?P<file>node:.++|{PATH.replace('?P<file>', '')}):(?P<line>{NUMBER})$")
+_EXCERPT = re.compile(r"\s*+>?\s*+\d*+ *+\|")
+_THROWN_AT = re.compile(rf"{PATH}:(?P<line>{NUMBER})$")
 _JVM_TEST = re.compile(
     r"(?:\d++\) |\[ERROR\] )(?P<method>[\w\[\]]++)\((?P<owner>[\w.$]++)\)"
     r"|\[ERROR\] (?P<whole>\S++) ++(?:-- )?Time elapsed"
@@ -97,13 +93,26 @@ def _single(lines: list[str]) -> Problem:
     return Problem(kind, message_of(said), frames, (), *(found[-1][1] if found else ()))
 
 
+@reader(r"[\w$.]++(?:(?<=Error)|(?<=Exception)): ")
+def error_with_detail(output: Output, at: int, start: re.Match[str]) -> int:
+    """Read from the top where possible, as the message may quote another error."""
+    for below in range(at + 1, at + MOST_LINES + 1):
+        if stack.start.match(output[below]):
+            return _read(output, at, 0, below)
+        if not indentation(output[below]):
+            break
+    return 0
+
+
 @reader(_AT)
 def stack(output: Output, at: int, start: re.Match[str]) -> int:
-    end = _stack_end(output, at)
-    header = _header(output, at)
-    if not header:
-        return output.until(at, lambda line: not _IN_STACK.match(line))
-    top, column = header
+    if header := _header(output, at):
+        return _read(output, *header, at)
+    return output.until(at, lambda line: not _IN_STACK.match(line))
+
+
+def _read(output: Output, top: int, column: int, first_frame: int) -> int:
+    end = _stack_end(output, first_frame)
     problem = error_in([output[top][column:], *output.lines[top + 1 : end]])
     if (thrown := _thrown_at(output, top)) and (
         # A syntax error's stack is that of whoever loaded the file.
@@ -111,8 +120,8 @@ def stack(output: Output, at: int, start: re.Match[str]) -> int:
         or (problem.kind == "SyntaxError" and thrown.file not in {f.file for f in problem.frames})
     ):
         problem = replace(problem, frames=(*problem.frames, thrown))
-    if problem.frames:
-        output.found.append(replace(problem, test=_jvm_test(output[top - 1])))
+    problems = output.found if problem.frames else output.guessed
+    problems.append(replace(problem, test=_jvm_test(output[top - 1])))
     return end
 
 
@@ -136,7 +145,7 @@ def _stack_end(output: Output, at: int) -> int:
     while True:
         at = output.until(at, lambda line: not _IN_STACK.match(line))
         if output[at - 1].endswith(" {"):
-            at = output.block_end(at - 1) if not output[at].startswith(" ") else _closed(output, at)
+            at = output.until(at, lambda line: not line.startswith(" "))
         if not _CAUSE.match(output[at]):
             return at
         at += 1
@@ -146,10 +155,6 @@ def _stack_end(output: Output, at: int) -> int:
             if _IN_STACK.match(output[ahead]):
                 at = ahead
                 break
-
-
-def _closed(output: Output, at: int) -> int:
-    return output.until(at, lambda line: not line.startswith(" "))
 
 
 def _thrown_at(output: Output, top: int) -> Frame | None:
@@ -189,4 +194,4 @@ def gradle_failure(output: Output, at: int, start: re.Match[str]) -> int:
     return end
 
 
-READERS = (stack, thrown_value, gradle_failure)
+READERS = (error_with_detail, stack, thrown_value, gradle_failure)
