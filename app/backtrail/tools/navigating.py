@@ -32,7 +32,7 @@ _MOST_PLACES, _MOST_SYMBOLS, _LONGEST_LINE, _LONGEST_HOVER = 100, 400, 160, 4_00
 Line = Annotated[int, described("A line that has the name, if it is ambiguous", ge=0)]
 Action = Annotated[
     Literal["definition", "references", "hover", "symbols"],
-    described("definition, references, hover or symbols"),
+    described("definition, references, hover or symbols", extra_json_schema={"type": "string"}),
 ]
 
 

@@ -28,7 +28,8 @@ class Kind(Value, frozen=True):
     diagnostics: Literal["as advertised", "pull", "tsserver"] = "as advertised"
     reports_loading: bool = False  # it answers "no errors" until it has said that it is ready
     sees_only_open_files: bool = False
-    # The changes that it takes in before it next answers. After any other it starts afresh.
+    # The changes that it takes in before it next answers. Where opening a changed file is not
+    # enough, it starts afresh.
     follows: Literal["all files", "open files", "nothing"] = "all files"
 
 
@@ -74,6 +75,8 @@ BUILT_IN = (
         name="pyright",
         command=("pyright-langserver", "--stdio"),
         settings={},
+        # Its Python wrapper would look online for a newer version.
+        variables={"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1", "npm_config_offline": "true"},
         tables=("pyright",),
     ),
     Kind(
@@ -144,6 +147,7 @@ BUILT_IN = (
         },
         markers=("Cargo.toml",),
         reports_loading=True,
+        follows="open files",
     ),
 )
 

@@ -12,7 +12,7 @@ from backtrail.code.servers.choosing import Launch
 from backtrail.code.servers.connection import Connection, Json, Refused
 from backtrail.timeline.disk import Disk
 
-_MOST_OPEN = 20
+MOST_OPEN = 20
 _QUIET_SECONDS = 0.2
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _ERROR = 1
@@ -77,8 +77,14 @@ class Client:
         """Bring it up to date with the disk, but for `instead`. Opens `paths`; gives their text."""
         instead, wanted = instead or {}, dict.fromkeys(paths)
         had = set(self.open)
+        changed = sorted(self.unheard) if self.kind.follows == "open files" else []
         # An open file hides the one on disk, so each is read whether or not we heard of a change.
-        for path in [*(path for path in self.open if path not in wanted), *wanted]:
+        for path in [
+            *(p for p in dict.fromkeys([*self.open, *changed]) if p not in wanted),
+            *wanted,
+        ]:
+            if path not in had and (path in instead or path in self.unheard):
+                self._begin_era()  # it may have read another text from the disk
             self._put(path, instead[path] if path in instead else documents.read(self.disk, path))
         self._tell(self.unheard - instead.keys(), had)
         return {path: self.open[path].text for path in wanted if path in self.open}
@@ -99,7 +105,7 @@ class Client:
         return self.connection.request(method, params | (self._about(path) if path else {}))
 
     def close_oldest(self) -> None:
-        for path in list(self.open)[:-_MOST_OPEN]:
+        for path in list(self.open)[:-MOST_OPEN]:
             self._close(path)
 
     def _put(self, path: str, text: str | None) -> None:
@@ -114,8 +120,6 @@ class Client:
             self._begin_era()
             self._change(path, text, fresh=known.era == self._era - 1)
         else:
-            if path in self.unheard:
-                self._begin_era()
             self._open(path, text)
 
     def _tell(self, paths: Collection[str], had: Collection[str]) -> None:

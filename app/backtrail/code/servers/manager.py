@@ -109,11 +109,15 @@ class Servers:
             server.wait(future, seconds, since)
         problems: list[Problem] = []
         pending: list[str] = []
-        for _, batch, future in asked:
+        behind: set[Server] = set()
+        for server, batch, future in asked:
             if findings := self._if_current(future):
                 problems += findings.problems
             else:
-                future.cancel()
+                # Each keeps one job: only by doing one can it earn being waited for again.
+                if server in behind:
+                    future.cancel()
+                behind.add(server)
                 pending += batch
         return Diagnosis(tuple(problems), tuple(pending))
 
@@ -122,7 +126,7 @@ class Servers:
         for server in self._roster.group([path] if self.covers(path) else []):
             name, future = server.launch.kind.name, server.submit(job)
             server.wait(future, seconds, time.monotonic())
-            if future.cancel() or not future.done():
+            if not future.done():
                 raise NoAnswer(f"The language server {name} has not answered yet.", _USE_SEARCH)
             try:
                 return future.result()

@@ -57,14 +57,19 @@ def _origin(client: Client, target: Target) -> Spot | None:
     spot, answer = ask_about(client, target, "definition")
     if spot is None:  # some servers find no definition from the definition itself
         return ask_about(client, target, "hover")[0]
+    word, refusal = whole_word(target.word), ""
     for found in locations(answer):
         path, start = path_of(client.root, found["uri"]), found["range"]["start"]
-        if os.path.isabs(path):
-            break
-        if _may_open(client, path) and (text := open_files(client, [path]).get(path)):
-            lines = Lines(text)
-            if re.compile(whole_word(target.word)).match(text, lines.offset(start)):
-                return Spot(path, start)
+        text = open_files(client, [path]).get(path) if _may_open(client, path) else None
+        if text and re.compile(word).match(text, Lines(text).offset(start)):
+            return Spot(path, start)
+        if text is None:
+            refusal = f"{target.word!r} is defined in {path}, outside the project's sources."
+        elif not (start["line"] or start["character"]):
+            refusal = f"{target.word!r} is the module {path}, which would have to be moved."
+    # A server would rename the uses alone, and so break them, unless the name is the file's own.
+    if refusal and not re.search(rf"\bas\s+{word}", client.open[target.path].text):
+        raise BacktrailError(refusal)
     return spot
 
 

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from backtrail.code.servers.choosing import Launch
-from backtrail.code.servers.client import Client
+from backtrail.code.servers.client import MOST_OPEN, Client
 from backtrail.code.servers.connection import Broken, Refused
 from backtrail.code.servers.documents import extension
 from backtrail.code.servers.results import ServerStatus
@@ -164,5 +164,8 @@ def _can_follow(client: Client, changed: Collection[str]) -> bool:
     if client.kind.follows == "nothing":
         return not changed
     if client.kind.follows == "open files":
-        return all(path in client.open and client.disk.exists(path) for path in changed)
+        return len(changed) <= MOST_OPEN and all(
+            extension(path) in client.kind.languages and client.disk.exists(path)
+            for path in changed
+        )
     return len(changed) <= _MOST_TOLD
