@@ -14,7 +14,7 @@ WINDOWS = {
     r"C:\My Shop\cart.py:5": r"""Traceback (most recent call last):
   File "C:\My Shop\cart.py", line 5, in load
     json.loads(text)
-  File "C:\Users\dev\AppData\Local\Programs\Python\Python312\Lib\json\tool.py", line 3, in main
+  File "C:\Users\a\AppData\Local\Programs\Python\Python312\Lib\json\tool.py", line 3, in main
   File "C:\My Shop\.venv\Lib\site-packages\x.py", line 1, in f
 ValueError: wrong""",
     r"tests\test_cart.py:7": "____ test_a ____\ntests\\test_cart.py:7: in test_a\nE   OSError: wrong",
@@ -140,6 +140,15 @@ def test_a_message_of_several_lines_ends_at_other_output():
     text = 'File "a.py", line 2, in f\nsave()\nKeyError: taken\nDETAIL: by 7\nb.c:1:1: error: no'
 
     assert found(text) == [("a.py:2", "KeyError: taken\nDETAIL: by 7"), ("b.c:1:1", "no")]
+
+
+def test_one_programs_output_does_not_swallow_the_next():
+    frame = '  File "a.py", line {}, in f\n'.format
+    chain = f"KeyError: 2\n\nDuring handling of the above exception\n\n{frame(3)}OSError: 3"
+
+    places = [where for where, _ in found(f"b.c:1:1: error: no\n{frame(1)}OSError: 1\n{chain}")]
+
+    assert places == ["b.c:1:1", "a.py:1", "a.py:3"]
 
 
 def test_causes_are_listed_nearest_first():

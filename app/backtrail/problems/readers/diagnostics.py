@@ -136,7 +136,7 @@ def _wrapped_to(output: Output, at: int) -> int:
 def _detail(output: Output, at: int) -> tuple[list[str], int]:
     """The indented lines that go on with the message, without any excerpt of the source."""
     depth, lines, end = indentation(output[at]), [], at + 1
-    while line := output[end]:
+    while (line := output[end]) and not line.startswith(('  File "', "  + Exception Group")):
         quoted = _EXCERPT.match(line) or (
             "|" not in output[end + 1] and _EXCERPT.match(output[end + 1])
         )

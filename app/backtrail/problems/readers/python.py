@@ -98,10 +98,13 @@ def _chained(output: Output, lines: _Margin, top: int) -> list[Problem]:
     link = top - 1 if lines[top - 1] else top - 2
     if not CHAINED.match(lines[link]):
         return []
-    if output.found and output.found[-1].tool == "python" and output.read_to >= link - MOST_LINES:
+    just_read = output.found and output.found[-1].tool == "python"
+    unread = output.above(link, MOST_LINES + 1)
+    another = len(unread) > MOST_LINES or any(_SURELY_RAISED.match(lines[at]) for at in unread)
+    if just_read and not another:
         cause = output.found.pop()
         return [replace(cause, causes=()), *cause.causes]
-    for at in output.above(link, MOST_LINES):
+    for at in unread:
         if never_raised := EXCEPTION.match(lines[at]):
             return [_bare(never_raised, [lines[later] for later in range(at + 1, link)])]
     return []
