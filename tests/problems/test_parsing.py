@@ -17,7 +17,8 @@ WINDOWS = {
   File "C:\Users\a\AppData\Local\Programs\Python\Python312\Lib\json\tool.py", line 3, in main
   File "C:\My Shop\.venv\Lib\site-packages\x.py", line 1, in f
 ValueError: wrong""",
-    r"tests\test_cart.py:7": "____ test_a ____\ntests\\test_cart.py:7: in test_a\nE   OSError: wrong",
+    r"tests\test_cart.py:7": "____ test_a ____\n"
+    "tests\\test_cart.py:7: in test_a\nE   OSError: wrong",
     r"C:\Shop (old)\a.js:3:9": r"""TypeError: wrong
     at f (C:\Shop (old)\node_modules\x\index.js:1:1)
     at Object.<anonymous> (C:\Shop (old)\a.js:3:9)""",
