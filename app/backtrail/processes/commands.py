@@ -1,24 +1,33 @@
-"""One shell command: it gets no input, and its process group does not outlive it, or us."""
+"""One shell command: it gets no input, and nothing it starts outlives it unseen, or us."""
 
 import asyncio
 import codecs
 import os
-import shutil
-import signal
+import re
 import subprocess
-import sys
 import threading
+import time
 from collections.abc import Callable, Collection
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO, TYPE_CHECKING, Protocol
 
-from backtrail.processes.guard import guard
 from backtrail.processes.output import Excerpt, plain
+from backtrail.processes.transcript import Transcript
+from backtrail.protocol.errors import BacktrailError
+
+if TYPE_CHECKING:
+    from backtrail.processes.launch import Launched
+    from backtrail.processes.sandbox import Confinement
 
 _UNATTENDED = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1"}
 _UNATTENDED |= {"GIT_EDITOR": "true", "PYTHONUNBUFFERED": "1"}
-_LAST_OUTPUT_SECONDS = 0.3  # a child that left the process group may hold the pipe for ever
+_LAST_OUTPUT_SECONDS = 0.3  # a child that we cannot find may hold the pipe for ever
 _SHOW_SECONDS = 0.05
+_SETTLE_SECONDS = 0.1  # for children that are about to end anyway, as in `cmd > >(tee log)`
+_LINGER_POLL_SECONDS = 0.25
+_SANDBOX_FAILURE = re.compile(r"(bwrap|nsenter): .*\n")
 
 
 def environment(root: Path, hidden: Collection[str], folder: str = "") -> dict[str, str]:
@@ -39,107 +48,176 @@ def environment(root: Path, hidden: Collection[str], folder: str = "") -> dict[s
 
 
 def filtered(
-    text: str, folder: Path, variables: dict[str, str], given: bytes, seconds: float
+    text: str,
+    folder: Path,
+    variables: dict[str, str],
+    given: bytes,
+    seconds: float,
+    confinement: "Confinement | None" = None,
 ) -> bytes | None:
     """What a command makes of `given`; None if it fails or takes too long. Blocks."""
+    from backtrail.processes.launch import launch  # psutil is slow to import
+
     streams = subprocess.PIPE, subprocess.DEVNULL
-    with suppress(OSError, ValueError), _start(text, folder, variables, *streams) as process:
-        try:
-            output, _ = process.communicate(given, seconds)
-        except subprocess.TimeoutExpired:
-            _end_group(process.pid)
-            process.kill()
-            return None
-        return output if process.returncode == 0 else None
+    with (
+        suppress(OSError, ValueError, subprocess.TimeoutExpired),
+        ExitStack() as pipes,
+        launch(text, folder, variables, confinement, *streams) as launched,
+    ):
+        shell = pipes.enter_context(launched.shell)
+        output, _ = shell.communicate(given, seconds)
+        return output if shell.returncode == 0 else None
     return None
 
 
+class Keeper(Protocol):
+    def keep(self, command: "Command") -> int:
+        """Take charge of a command that is running in the background."""
+
+
 class Command:
-    def __init__(self, text: str, folder: Path, variables: dict[str, str]) -> None:
-        self.text, self._place = text, (folder, variables)
+    """A thread of its own starts it, waits for it and cleans up, so the event loop never blocks."""
+
+    def __init__(
+        self,
+        text: str,
+        folder: Path,
+        variables: dict[str, str],
+        confinement: "Confinement | None" = None,
+    ) -> None:
+        self.text, self.confinement, self._place = text, confinement, (folder, variables)
         self.seconds = 0.0
         self.output = Excerpt()
         self.status: int | None = None  # None: it did not end by itself
         self.ending = "It was stopped before it ended."
-        self.left_children = False
+        self.left_children = False  # they live on if it is still `running`; else they were ended
+        self.last_output: float | None = None  # when, by time.monotonic
+        self._transcript = Transcript()
         self._unshown = ""
         self._lock = threading.Lock()
+        self._stopping = threading.Event()
+        self._wake = threading.Event()
+        self._returned: Future[None] = Future()  # its shell has ended
+        self._gone: Future[None] = Future()  # and so has everything that it started
 
-    async def run(self, seconds: float, show: Callable[[str], None]) -> None:
-        """Return when it has ended, or was ended after `seconds`. Cancelling ends it too."""
-        with ExitStack() as cleanup:
-            try:
-                entrust = cleanup.enter_context(guard())
-                process = _start(self.text, *self._place, subprocess.DEVNULL, subprocess.STDOUT)
-            except (OSError, ValueError) as error:
-                self.ending = f"It could not start: {error}."
-                return
-            entrust(process.pid)
-            await self._follow(process, seconds, show)
+    @property
+    def running(self) -> bool:
+        return self._gone.running()
 
-    async def _follow(
-        self, process: "subprocess.Popen[bytes]", seconds: float, show: Callable[[str], None]
+    def lines(self, start: int, count: int) -> tuple[list[str], int]:
+        """That part of the whole output, counting from 0, and how many lines there are. Blocks."""
+        return self._transcript.lines(start, count)
+
+    async def run(
+        self, seconds: float, show: Callable[[str], None], jobs: Keeper | None = None
     ) -> None:
-        reader = threading.Thread(target=self._read, args=(process,), daemon=True)
-        reader.start()
-        loop = asyncio.get_running_loop()
-        ended = loop.run_in_executor(None, self._finish, process, reader)
-        began = loop.time()
+        """Return when it has ended, or was ended after `seconds`. Cancelling ends it too.
+
+        What it leaves running becomes one of the `jobs`, or without them is ended.
+        """
+        self.begin(lingers=jobs is not None)
+        returned = asyncio.wrap_future(self._returned)
+        deadline = time.monotonic() + seconds
         try:
-            while not ended.done() and loop.time() < began + seconds:
-                await asyncio.wait([ended], timeout=_SHOW_SECONDS)
+            while not returned.done() and time.monotonic() < deadline:
+                await asyncio.wait([returned], timeout=_SHOW_SECONDS)
                 with self._lock:
                     text, self._unshown = self._unshown, ""
                 if text:
                     show(plain(text))
-            self.ending = f"It was ended at its timeout of {seconds:g} s."
-        finally:
-            self.seconds = loop.time() - began
-            if process.returncode is None:
-                from backtrail.processes.trees import end_tree  # psutil is slow to import
+        except BaseException:
+            await self.stop()
+            raise
+        if not returned.done():
+            await self.stop()
+            if self.status is None:
+                self.ending = f"It was ended at its timeout of {seconds:g} s."
+        elif jobs is not None and self.left_children:
+            jobs.keep(self)
+        else:
+            await self.wait()
 
-                await asyncio.to_thread(end_tree, process.pid)
-            else:
-                self.status, self.ending = process.returncode, f"Exit status {process.returncode}"
-            await asyncio.shield(ended)
+    def begin(self, lingers: bool) -> None:
+        """Start it without waiting. If it `lingers`, its children may outlive its shell."""
+        self._returned.set_running_or_notify_cancel()  # so that no waiter can cancel them
+        self._gone.set_running_or_notify_cancel()
+        threading.Thread(target=self._supervise, args=(lingers,), daemon=True).start()
 
-    def _read(self, process: "subprocess.Popen[bytes]") -> None:
-        assert process.stdout
+    async def wait(self) -> None:
+        """Until nothing of a begun command is left."""
+        await asyncio.wrap_future(self._gone)
+
+    async def stop(self) -> None:
+        self._stopping.set()
+        self._wake.set()
+        if self.running:
+            await self.wait()
+
+    def _supervise(self, lingers: bool) -> None:
+        try:
+            try:
+                self._attend(lingers)
+            finally:
+                if not self._returned.done():
+                    self._returned.set_result(None)
+        except Exception as error:
+            self._gone.set_exception(error)
+        else:
+            self._gone.set_result(None)
+
+    def _attend(self, lingers: bool) -> None:
+        from backtrail.processes.launch import launch  # psutil is slow to import
+
+        began = time.monotonic()
+        streams = subprocess.DEVNULL, subprocess.STDOUT
+        with ExitStack() as cleanup:
+            try:
+                launched = cleanup.enter_context(
+                    launch(self.text, *self._place, self.confinement, *streams)
+                )
+            except (OSError, ValueError, BacktrailError) as error:
+                self.ending = f"It could not start: {str(error).rstrip('.')}."
+                return
+            reader = _thread(lambda: self._read(launched.shell.stdout))
+            _thread(lambda: self._wake_after(launched))
+            self._wake.wait()
+            self.seconds = time.monotonic() - began
+            if (status := launched.shell.returncode) is not None:
+                self.status, self.ending = status, f"Exit status {status}"
+                self.left_children = _has_left_children(launched)
+            if self.left_children and lingers:
+                self._returned.set_result(None)
+                while not self._stopping.wait(_LINGER_POLL_SECONDS) and launched.is_working():
+                    pass
+        reader.join(_LAST_OUTPUT_SECONDS)
+        if self.confinement and status == 1 and _SANDBOX_FAILURE.fullmatch(str(self.output)):
+            self.status, self.ending = None, "It could not start: its sandbox failed."
+
+    def _wake_after(self, launched: "Launched") -> None:
+        launched.shell.wait()
+        self._wake.set()
+
+    def _read(self, pipe: IO[bytes] | None) -> None:
+        assert pipe
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        with process.stdout as pipe:
+        with pipe:
             while data := pipe.read(1 << 16):
+                self._transcript.add(data)
                 text = decoder.decode(data)
                 with self._lock:
                     self.output.add(text)
                     self._unshown = (self._unshown + text)[-20_000:]
-
-    def _finish(self, process: "subprocess.Popen[bytes]", reader: threading.Thread) -> None:
-        process.wait()
-        self.left_children = _end_group(process.pid)
-        reader.join(_LAST_OUTPUT_SECONDS)
+                self.last_output = time.monotonic()
 
 
-def _start(
-    text: str, folder: Path, variables: dict[str, str], stdin: int, stderr: int
-) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        text,
-        shell=True,
-        executable=None if os.name == "nt" else shutil.which("bash"),
-        cwd=folder,
-        env=variables,
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        bufsize=0,
-        start_new_session=True,
-    )
+def _has_left_children(launched: "Launched") -> bool:
+    if not launched.is_working():
+        return False
+    time.sleep(_SETTLE_SECONDS)
+    return launched.is_working()
 
 
-def _end_group(leader: int) -> bool:
-    """Whether there was anything to end."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
-            return True
-    return False
+def _thread(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread

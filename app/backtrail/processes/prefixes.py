@@ -1,0 +1,97 @@
+"""The beginning of a command, as "always allow" remembers it."""
+
+import os
+import re
+import shlex
+
+# Words, with quotes in which nothing is substituted. Anything else is more than one simple command.
+_SIMPLE = re.compile(r"""(?:[^;&|<>()`$\\'"{}#!\n\r\0]|'[^'\0]*'|"[^"`$\\\0]*"|\\[^\n\r\0])*""")
+_SPECIAL_TO_CMD = re.compile(r"[&|<>^%()]")  # to which single quotes mean nothing
+_NAME = re.compile(r"[A-Za-z_][\w:.-]*")
+_PROGRAM = re.compile(r"[\w./+-]+")
+_SCRIPT = re.compile(r"[\w./][\w./-]*\.\w+")
+# They run whatever they are given.
+_WRAPPERS = {
+    *("sudo", "doas", "su", "pkexec", "env", "xargs", "eval", "exec", "command", "builtin", "."),
+    *("source", "time", "timeout", "nice", "ionice", "nohup", "setsid", "stdbuf", "watch", "find"),
+    *("ssh", "chroot", "unshare", "nsenter", "bwrap", "strace", "ltrace", "gdb", "lldb", "flock"),
+    *("parallel", "busybox", "script", "awk", "gawk", "mawk", "sed", "xvfb-run", "taskset", "trap"),
+    *("cmd", "powershell", "pwsh", "osascript", "coproc", "start", "call", "wsl", "tmux", "screen"),
+    *("valgrind", "perf", "hyperfine", "cross-env", "dotenv", "direnv", "nix-shell", "open"),
+}
+_INTERPRETER = re.compile(
+    r"(python|pypy|py|node|nodejs|tsx|ts-node|ruby|perl|php|lua|luajit|julia|rscript|java"
+    r"|(ba|z|da|k|fi|c|tc|a)?sh)[\d.]*"
+)
+_WITH_SUBCOMMANDS = {
+    *("git", "gh", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "rustup", "go", "uv", "pip"),
+    *("pip3", "poetry", "pdm", "hatch", "pipenv", "pipx", "pixi", "conda", "bundle", "gem", "rake"),
+    *("rails", "docker", "podman", "kubectl", "helm", "terraform", "dotnet", "mvn", "mvnw", "mix"),
+    *("gradle", "gradlew", "composer", "swift", "zig", "dart", "flutter", "brew", "apt", "apt-get"),
+    *("systemctl", "aws", "gcloud", "az", "just", "task", "bazel", "mise", "nix"),
+}
+# The words after these are a command of their own.
+_RUNNERS = {
+    *("npx", "bunx", "pnpx", "uvx", "uv run", "uv tool run", "poetry run", "pdm run", "hatch run"),
+    *("pipenv run", "pipx run", "pixi run", "conda run", "bundle exec", "npm exec", "npm x"),
+    *("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x", "mise exec", "coverage run"),
+}
+# One more word says what these do.
+_GROUPS = {
+    *("npm run", "npm run-script", "pnpm run", "yarn run", "bun run", "deno task", "uv pip"),
+    *("uv tool", "go mod", "go tool", "docker compose", "git stash", "git remote", "git submodule"),
+    *("git bisect", "gh pr", "gh issue", "gh repo", "gh run", "gh release"),
+}
+_OPEN_ENDED = {
+    *("docker run", "docker exec", "podman run", "podman exec", "kubectl exec", "deno eval"),
+    *("deno run", "git config", "git submodule foreach", "git bisect run", "rustup run", "nix run"),
+    *("docker compose run", "docker compose exec", "yarn node", "bun exec", "nix shell"),
+}
+
+
+def prefix_of(command: str) -> str | None:
+    """None if it is not one simple command, or if its prefix would allow anything at all."""
+    prefix = _prefix(_words(command))
+    return shlex.join(prefix) if prefix else None
+
+
+def starts_with(command: str, prefix: str) -> bool:
+    """Whether it is one simple command whose words begin with those of `prefix`."""
+    wanted = _words(prefix)
+    return bool(wanted) and _words(command)[: len(wanted)] == wanted
+
+
+def _words(command: str) -> list[str]:
+    """No words, unless it is one simple command."""
+    command = command.strip()
+    if not _SIMPLE.fullmatch(command) or (os.name == "nt" and _SPECIAL_TO_CMD.search(command)):
+        return []
+    words = shlex.split(command)
+    return words if words and _PROGRAM.fullmatch(words[0]) else []
+
+
+def _prefix(words: list[str]) -> list[str] | None:
+    if not words or not _PROGRAM.fullmatch(words[0]) or words[0].startswith("-"):
+        return None
+    program = words[0].rpartition("/")[2].lower().removesuffix(".exe")
+    if program in _WRAPPERS:
+        return None
+    if _INTERPRETER.fullmatch(program):
+        if words[1:2] == ["-m"] and program.startswith("py"):
+            return _followed(words, 2)
+        return words[:2] if words[1:] and _SCRIPT.fullmatch(words[1]) else None
+    for size in (3, 2, 1):
+        if len(words) >= size and " ".join([program, *words[1:size]]) in _RUNNERS:
+            return _followed(words, size)
+    size = 1
+    if program in _WITH_SUBCOMMANDS:
+        size = 3 if " ".join([program, *words[1:2]]) in _GROUPS else 2
+    named = len(words) >= size and all(map(_NAME.fullmatch, words[1:size]))
+    is_open_ended = " ".join([program, *words[1:size]]) in _OPEN_ENDED
+    return words[:size] if named and not is_open_ended else None
+
+
+def _followed(words: list[str], size: int) -> list[str] | None:
+    """The first `size` words, and the prefix of the command that follows them."""
+    inner = _prefix(words[size:])
+    return words[:size] + inner if inner else None
