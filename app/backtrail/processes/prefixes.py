@@ -18,6 +18,7 @@ _WRAPPERS = {
     *("parallel", "busybox", "script", "awk", "gawk", "mawk", "sed", "xvfb-run", "taskset", "trap"),
     *("cmd", "powershell", "pwsh", "osascript", "coproc", "start", "call", "wsl", "tmux", "screen"),
     *("valgrind", "perf", "hyperfine", "cross-env", "dotenv", "direnv", "nix-shell", "open"),
+    *("timeit", "pdb", "runpy", "cprofile", "profile", "trace"),  # after `python -m`
 }
 _INTERPRETER = re.compile(
     r"(python|pypy|py|node|nodejs|tsx|ts-node|ruby|perl|php|lua|luajit|julia|rscript|java"
