@@ -2,6 +2,7 @@ import asyncio
 import os
 
 import pytest
+from backtrail.processes.sandbox import support
 
 from support.harness import Bench
 from support.keyrings import forget_entered_keys
@@ -19,6 +20,7 @@ def isolated(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("BACKTRAIL_HOME", str(home / "backtrail"))
     monkeypatch.setenv("BACKTRAIL_LOCAL_SERVERS", "")
+    monkeypatch.setenv("BACKTRAIL_SANDBOX", "off")  # until a test asks for `sandboxed`
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
@@ -53,6 +55,21 @@ def server(monkeypatch):
                 monkeypatch.setenv(name, value)
         yield server
     assert not server.rejections
+
+
+@pytest.fixture
+def sandboxed(monkeypatch):
+    """Commands run in real bubblewrap."""
+    monkeypatch.delenv("BACKTRAIL_SANDBOX")
+    if not (found := support()).overlay:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no bubblewrap: {found.why}")
+
+
+@pytest.fixture(params=["in an overlay", "in place"])
+def either_trial(request):
+    if request.param == "in an overlay":
+        request.getfixturevalue("sandboxed")
+    return request.param
 
 
 @pytest.fixture

@@ -26,6 +26,14 @@ async def tour(person, scratch, output):
             await asyncio.sleep(0.15)  # layouts settle over a few turns of Qt's loop
             person.window.grab().save(str(output / f"{name}-{look}.png"))
 
+    async def agree_until(words):
+        """Without a sandbox, commands and trials ask first."""
+        while words not in person.text():
+            for name in ("Run", "Try the options"):
+                if person.buttons(name) and person.workspace.tasks.idle:
+                    await person.clicks(name)
+            await asyncio.sleep(0.02)
+
     await person.launch()
     await shoot("welcome")
     Folder(scratch / "notes").write("todo.md", "# To do\n")
@@ -41,22 +49,29 @@ async def tour(person, scratch, output):
     shop = Folder(person.workspace.project.root)
     shop.commit_all()
     await shoot("empty")
+    await person.picks(person.workspace.chat.mode, "Review each edit")
+    await person.settled()
+    person.workspace.chat.composer.setFocus()
     person.presses(Qt.Key.Key_Return)
-    await person.sees("Run this command?")
+    await person.sees("Make this edit?")
     await shoot("approval")
-    await person.clicks("Run")
-    await person.sees("One failure is")
+    await person.picks(person.workspace.chat.mode, "Edit")
+    await person.clicks("Apply")
+    await agree_until("One failure is")
     await shoot("streaming")
     await until(lambda: person.transcript.fork)
     shop.write(
         "shop/cart.py", shop.read("shop/cart.py").replace("quantity=1):", "quantity: int = 1):")
     )
     await until(lambda: "Edit `add` in cart.py" in person.timeline)
+    await agree_until("Passes: fixes 1\n")
     await person.selects("Raise a clear error")
     await shoot("fork")
+    await person.clicks("Compare")
+    await person.settled()
+    await shoot("compare")
     await person.clicks("Choose option 2")
-    await person.clicks("Run")
-    await person.sees("both stay")
+    await agree_until("both stay")
     await person.selects(FIRST_EDIT)
     await shoot("done")
     await person.clicks("Undo", person.workspace.review)
@@ -85,6 +100,9 @@ async def tour(person, scratch, output):
     await person.sees("checks passed")
     await person.clicks_problem(0)
     await shoot("problems")
+    await person.picks(person.workspace.chat.mode, "Permissions")
+    await person.settled()
+    await shoot("permissions")
 
 
 async def main(output, size):
@@ -99,7 +117,7 @@ async def main(output, size):
         output.mkdir(parents=True, exist_ok=True)
         person = Person(size)
         try:
-            await tour(person, Path(scratch).resolve(), output)
+            await asyncio.wait_for(tour(person, Path(scratch).resolve(), output), 180)
         finally:
             await person.quit()
 

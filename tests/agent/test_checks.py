@@ -1,12 +1,11 @@
 """The project's checks, around the model's edits."""
 
-import asyncio
 import shlex
 import sys
 
 import pytest
 
-from backtrail.agent.checks import checker, proving, verifying
+from backtrail.agent.checks import checker, verifying
 from backtrail.protocol.checks import Check, Formatter, Setup
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import ProblemsChanged
@@ -202,7 +201,7 @@ async def test_a_traceback_pasted_from_another_machine_comes_with_its_code(shop)
     assert "RATE = 20" in shop.server.heard()
 
 
-async def test_tests_for_a_fix_are_shown_to_fail_without_it(shop):
+async def test_tests_for_a_fix_are_shown_to_fail_without_it(either_trial, shop):
     await shop.model_does(edit("cart.py", "    return 1\n", "    return 1\n\n\nFREE = 0\n"))
     shop.server.script(
         say(call("write_file", path="test_free.py", content=suite("cart", "cart"))),
@@ -214,19 +213,10 @@ async def test_tests_for_a_fix_are_shown_to_fail_without_it(shop):
     assert await shop.advance(approve=False) == Done()
 
     assert "+FREE = 0" in shop.server.heard(2)
-    assert "they also pass with step" in shop.server.heard(4)
+    assert "none of them fails with step" in shop.server.heard(4)
     assert [run.verdict for run in checked(shop, "without the fix")] == ["passed", "failed"]
     assert "FREE = 0" in shop.read("cart.py")
     assert not (await shop.steps())[0].undone
-
-
-async def test_a_fix_left_aside_by_a_crash_is_put_back_on_opening(shop):
-
-    await shop.model_does(edit("tax.py", "20", "20  # fixed"))
-    await asyncio.to_thread(proving._set_aside, shop.project._timeline, (await shop.steps())[0].id)
-    assert "fixed" not in shop.read("tax.py")
-    await shop.reopen()
-    assert "fixed" in shop.read("tax.py")
 
 
 SPACING = Formatter(
@@ -267,3 +257,52 @@ async def test_a_files_name_reaches_the_formatter_as_one_word(bench):
 async def test_a_commands_changes_are_checked_too(shop):
     await shop.ask(say(run("echo 'RATE = 0' > tax.py")), say("Done."), say("I see."))
     assert (checked(shop)[0].before, str(checked(shop)[0])) == (None, "1 failed")
+
+
+async def test_old_tests_that_fail_without_a_fix_prove_nothing_of_new_ones(shop):
+    shop.write("tax.py", "RATE = 0\n")
+    await shop.project.checks.confirm(Setup())
+    fix = await shop.model_does(edit("tax.py", "0", "20"))
+    await shop.project.checks.confirm(Setup((UNITTEST,)))
+    idle_test = "    def test_idle(self):\n        pass\n\n    def test_tax("
+    shop.server.script(
+        say(edit("test_tax.py", "    def test_tax(", idle_test)), say("Done."), say("Oh.")
+    )
+    shop.chat = await shop.project.write_tests(shop.chat, fix.id)
+    await shop.advance()
+    assert "none of them fails with step" in shop.server.heard()
+
+
+async def test_a_check_that_an_edit_keeps_from_running_goes_back_to_the_model(bench):
+    bench.write("check.sh", "true\n")
+    await bench.open()
+    await bench.project.checks.confirm(Setup((Check("sh check.sh"),)))
+    await bench.ask(say(edit("check.sh", "true", "no-such-tool")), say("Done."), say("Oh."))
+    assert checked(bench)[0].is_regression
+    assert "could not run" in bench.server.heard()
+
+
+async def test_both_ends_of_a_shortened_secret_are_masked(bench):
+    bench.write(".env", "TOKEN=zq81Kfj29DkeAAAABBBBCCCCi9OoAaSsDd4Ff\n")
+    await bench.open()
+    await bench.model_does(run("printf \"assert 'zq81K%s...%sSsDd4Ff' == 1\" fj29Dke i9OoAa"))
+    assert "assert '[secret hidden]...[secret hidden]' == 1" in bench.server.heard()
+
+
+async def test_a_model_that_goes_round_a_few_calls_is_paused(shop):
+    reads = [say(call("read_file", path=path)) for path in ("cart.py", "tax.py")]
+    assert "same few calls" in (await shop.ask(*reads * 12)).why
+
+
+async def test_no_stale_bytecode_in_a_cache_elsewhere_outlives_an_undo(
+    bench, monkeypatch, tmp_path
+):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(cache := tmp_path / "bytecode"))
+    bench.write("lone.py", "X = 1\n")
+    await bench.open()
+    step = await bench.model_does(edit("lone.py", "1", "2"))
+    await bench.model_does(run(f"{PYTHON} -c 'import lone'"))
+    assert list(cache.rglob("lone.*.pyc"))
+    await bench.do(Undo((step.id,)))
+    assert not list(cache.rglob("lone.*.pyc"))

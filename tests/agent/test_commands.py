@@ -40,7 +40,7 @@ async def test_the_model_gets_plain_output_the_status_and_what_changed(bench):
 async def test_huge_output_keeps_its_start_and_its_end(bench):
     text = (await outcome(bench, run("seq 1000000"))).text
 
-    assert text.startswith("1\n2\n") and text.endswith("1000000\n[Exit status 0]")
+    assert text.startswith("1\n2\n") and "1000000\n[Exit status 0" in text
     assert len(text) < 25_000 and "characters left out" in text
 
 
@@ -58,10 +58,11 @@ async def test_the_projects_virtual_environment_is_active(bench):
 
 
 @pytest.mark.parametrize("child", ["sleep 300", "while :; do echo tick; sleep 1; done"])
-async def test_a_background_child_is_ended_and_hangs_nothing(bench, child):
+async def test_a_background_child_hangs_nothing_and_ends_with_the_project(bench, child):
     result = await outcome(bench, run(f"({child}) & echo $! > pids; echo started"))
 
-    assert "started" in result.text and "left running was ended" in result.text
+    assert "started" in result.text and "still running, as job 1" in result.text
+    await bench.close()
     await until(lambda: all_gone(process_ids(bench, 1)))
 
 

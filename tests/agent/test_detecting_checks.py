@@ -18,18 +18,24 @@ def package(**scripts):
     ("files", "expected"),
     [
         ({"README.md": ""}, []),
-        ({**VENV, "pytest.ini": "", "tests/test_a.py": ""}, ["python -m pytest -q"]),
+        (
+            {**VENV, "pytest.ini": "", "tests/test_a.py": ""},
+            ["python -m pytest -q --continue-on-collection-errors"],
+        ),
         ({**VENV, "tests/test_a.py": ""}, ["python -m unittest discover -s tests"]),
-        ({**VENV, ".venv/bin/pytest": "", "test_a.py": ""}, ["python -m pytest -q"]),
+        (
+            {**VENV, ".venv/bin/pytest": "", "test_a.py": ""},
+            ["python -m pytest -q --continue-on-collection-errors"],
+        ),
         (
             {"pyproject.toml": "[tool.pytest.ini_options]\n", "src/a.py": ""},
-            ["python3 -m pytest -q -o pythonpath=src"],
+            ["python3 -m pytest -q --continue-on-collection-errors -o pythonpath=src"],
         ),
         (
             {"pyproject.toml": "[tool.ruff]\n[tool.ruff.format]\n[tool.mypy]\n", "uv.lock": ""},
             [
                 "uv run ruff check --no-fix",
-                "uv run mypy .",
+                "uv run mypy --no-pretty .",
                 "uv run ruff format --force-exclude --stdin-filename {file}",
             ],
         ),
@@ -59,6 +65,18 @@ def package(**scripts):
         (
             {"Cargo.toml": "[workspace]", "a/Cargo.toml": "", "api/go.mod": ""},
             ["cargo test --workspace", "api: go test ./...", "rustfmt --edition 2021", "gofmt"],
+        ),
+        (
+            {"package.json": package(test="vitest"), "ui/package.json": package(test="jest")},
+            ["npm run test", "ui: npm run test"],
+        ),
+        (
+            {
+                "package.json": package(),
+                "tsconfig.json": '{"references": []}',
+                "node_modules/.bin/tsc": "",
+            },
+            ["tsc -b"],
         ),
         ({"Makefile": "all:\n\ttrue\ncheck: all\n"}, ["make check"]),
     ],

@@ -118,3 +118,10 @@ async def test_a_model_that_takes_no_tools_can_still_read_and_edit(bench):
     assert ["tools" in request for request in bench.server.requests] == [True, False, False, False]
     assert "x = 41" in bench.server.heard(2)
     assert bench.read("a.py") == "x = 42\n"
+
+
+async def test_a_reply_that_asks_first_edits_nothing(bench):
+    bench.write("a.py", "x = 1\n")
+    await bench.open()
+    await bench.ask(say("It could be:\n\na.py\n```python\nx = 2\n```\n\nShall I?"))
+    assert bench.read("a.py") == "x = 1\n"

@@ -124,7 +124,7 @@ async def test_answers_that_fit_no_question_are_refused(bench):
 
     with pytest.raises(BacktrailError, match="Choose 1 to 3"):
         await bench.do(Choose(bench.chat.id, 4))
-    with pytest.raises(BacktrailError, match="No command is waiting"):
+    with pytest.raises(BacktrailError, match="Nothing is waiting"):
         await bench.project.approve(bench.chat, True)
 
 

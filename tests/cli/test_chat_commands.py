@@ -61,7 +61,10 @@ def test_a_fork_waits_is_listed_and_is_chosen(shell):
     shell.write("a.txt", before)
     shell("resume", "--choose", 2)
 
-    assert "down\n" in shell.read("a.txt") and "2. Down [chosen]" in shell("options").stdout
+    assert (
+        "down\n" in shell.read("a.txt")
+        and "2. Down [not tried] [chosen]" in shell("options").stdout
+    )
 
 
 def test_rewind_moves_between_the_listed_branches(shell):

@@ -20,9 +20,9 @@ def test_commands_and_forks_are_asked_about_on_a_terminal(shell, server):
     task = shell.task(run("touch yes"), run("touch no"), run("touch words"), fork)
 
     with Terminal(shell, *task) as terminal:
-        terminal.answer("Run `touch yes`?", "y")
-        terminal.answer("Run `touch no`?", "N")
-        terminal.answer("Run `touch words`?", "Ask me instead")
+        terminal.answer("Run this command?", "y")
+        terminal.answer("Run this command?", "N")
+        terminal.answer("Run this command?", "Ask me instead")
         assert "+sea" in terminal.answer("Which?", "7")
         assert "no option 7" in terminal.answer("Which?", "2")
         terminal.ends("Done.", 0)
@@ -33,10 +33,10 @@ def test_commands_and_forks_are_asked_about_on_a_terminal(shell, server):
 
 def test_enter_or_ctrl_c_at_a_prompt_leaves_the_question_open(shell):
     with Terminal(shell, *shell.task(run("touch made"))) as terminal:
-        terminal.answer("Run `touch made`?", "")
+        terminal.answer("Run this command?", "")
         terminal.ends("Waiting for approval", 3)
     with Terminal(shell, "resume") as terminal:
-        terminal.expect("Run `touch made`?")
+        terminal.expect("Run this command?")
         terminal.process.send_signal(signal.SIGINT)
         terminal.ends("Stopped.", 130)
 

@@ -135,7 +135,7 @@ async def test_an_option_that_overlaps_my_save_is_a_conflict(person, shop, model
     model.script(say(call("offer_options", question="Which?", options=options)), say("Fine."))
     await person.opens(shop.root)
     await person.says("go")
-    await person.sees("Which?")
+    await until(lambda: person.buttons("Choose option 1"))
     shop.write("a.txt", "mine\n")
     await person.clicks("Choose option 1")
     await person.sees("1 conflict to settle")

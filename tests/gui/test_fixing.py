@@ -107,6 +107,8 @@ async def test_tests_for_a_step_are_shown_to_fail_without_it(person, shop, model
     await until(lambda: person.timeline)
     await person.selects(person.timeline[0])
     await person.picks(person.workspace.review.more, "Write tests for it")
+    await person.sees("a trial changes the real folder")
+    await person.clicks("Go on")
     await person.sees("fails, as it should")
     assert "FREE" in shop.read("cart.py")
 

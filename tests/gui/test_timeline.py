@@ -121,7 +121,7 @@ async def reach_conflict(person, shop, model_does):
     await person.clicks("Undo", person.workspace.timeline)
     await person.sees("1 conflict to settle")
     plan = person.workspace.review.plan
-    assert {"my own", "line 2"} <= set(person.text(plan).split("\n"))
+    await until(lambda: {"my own", "line 2"} <= set(person.text(plan).split("\n")))
     assert not plan.confirm.isEnabled()
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import keyring.backends.null
 import pytest
 
-from backtrail.models import KEY_VARIABLES, PROVIDERS, connect
+from backtrail.models import PROVIDERS, connect
 from backtrail.protocol.errors import NoModel
-from backtrail.protocol.models import ModelChoice
+from backtrail.protocol.models import KEY_VARIABLES, ModelChoice
 from support.keyrings import forget_entered_keys
 from support.strict_server import StrictServer, say
 

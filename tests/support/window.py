@@ -108,7 +108,10 @@ class Person:
         return "\n".join(parts)
 
     async def sees(self, words, within=None):
-        await until(lambda: words in self.text(within))
+        try:
+            await until(lambda: words in self.text(within))
+        except TimeoutError:
+            raise AssertionError(f"{words!r} is not among:\n{self.text(within)}") from None
 
     def buttons(self, name, within=None):
         return [

@@ -54,10 +54,13 @@ async def test_the_first_commit_leaves_out_secrets_ignored_files_and_nested_repo
     assert left_out == [".env", "nested/n", "x.log"]
 
 
-async def test_my_hooks_run_and_may_refuse(bench):
+async def test_my_hooks_run_without_the_models_key_and_may_refuse(bench, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
     await bench.start({"a": "1\n"}, git=True)
     bench.write(".git/hooks/pre-commit", "#!/bin/sh\ngit diff --cached --name-only\nexit 1\n")
-    bench.write(".git/hooks/commit-msg", '#!/bin/sh\necho "\nChecked: yes" >> "$1"\n')
+    bench.write(
+        ".git/hooks/commit-msg", '#!/bin/sh\necho "\nChecked: yes$OPENAI_API_KEY" >> "$1"\n'
+    )
     bench.shell("chmod +x .git/hooks/*")
     await bench.model_does(edit("a", "1", "2"))
 

@@ -1,12 +1,17 @@
 """The person's moves: saying something, approving a command, choosing an option."""
 
-from backtrail.agent.moves import open_calls
+from collections.abc import Callable
+
+from backtrail.agent.moves import open_calls, turn_of
+from backtrail.agent.shell import Shell
 from backtrail.chat.tree import Chat
+from backtrail.protocol.checks import CheckRun
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import (
     Answer,
     Approval,
     Body,
+    Checked,
     Fork,
     Intent,
     Notice,
@@ -14,6 +19,7 @@ from backtrail.protocol.messages import (
     Said,
     ToolResult,
 )
+from backtrail.protocol.permissions import Grant
 from backtrail.protocol.plans import Choices, Plan
 from backtrail.protocol.steps import Step
 from backtrail.settings.paths import prompt_text
@@ -21,8 +27,8 @@ from backtrail.timeline.timeline import Timeline
 
 
 def open_question(chat: Chat) -> Question | None:
-    last = chat.branch[-1].body if chat.branch else None
-    return last if isinstance(last, Approval | Fork) else None
+    trail = next((trail for _, trail in open_calls(chat.branch)), None)
+    return trail if isinstance(trail, Approval | Fork) else None
 
 
 def unfinished(chat: Chat, why: str) -> list[Body]:
@@ -44,9 +50,11 @@ def say(chat: Chat, said: Said, *notices: Notice) -> None:
     chat.append(*answer, *unfinished(chat, "The user wrote a message instead."), said, *notices)
 
 
-def approve(chat: Chat, approved: bool) -> None:
+def approve(chat: Chat, shell: Shell, approved: bool, always: bool) -> None:
     if not isinstance(question := open_question(chat), Approval):
-        raise BacktrailError("No command is waiting for approval.")
+        raise BacktrailError("Nothing is waiting for approval.")
+    if approved and always and question.prefix:
+        shell.remember(Grant(question.prefix, question.access))
     chat.append(Answer(question.call, approved))
 
 
@@ -56,8 +64,17 @@ def plan_choice(chat: Chat, timeline: Timeline, number: int, choices: Choices) -
     return timeline.apply(draft, choices=choices)
 
 
-def choose(chat: Chat, timeline: Timeline, number: int, plan: Plan) -> Step | None:
+def choose(
+    chat: Chat,
+    timeline: Timeline,
+    number: int,
+    plan: Plan,
+    baseline_of: Callable[[Fork], tuple[CheckRun, ...]],
+) -> Step | None:
     fork = _open_fork(chat, number)
+    # If this is the turn's first edit, the trials have already learnt what failed before it.
+    edited = any(isinstance(b, ToolResult) and b.changed for b in turn_of(chat.branch).bodies)
+    before = [Checked(runs, "before")] if not edited and (runs := baseline_of(fork)) else []
     option = fork.options[number - 1]
 
     def answered(step: Step | None) -> None:
@@ -67,7 +84,7 @@ def choose(chat: Chat, timeline: Timeline, number: int, plan: Plan) -> Step | No
         elif option.changes:
             text += " Its edits are applied." if step else " None of its edits changed a file."
         result = ToolResult(fork.call, text, step=step.id if step else None, changed=bool(step))
-        chat.append(Answer(fork.call, option=number), result)
+        chat.append(Answer(fork.call, option=number), *before, result)
 
     if plan.step.changes or plan.conflicts:
         return timeline.commit(plan, answered)

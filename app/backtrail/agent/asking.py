@@ -36,6 +36,19 @@ def to_fix(problems: Sequence[Problem], board: Board) -> Asked:
     return Said(board.masked(f"Fix this: {what}{more}")), notice
 
 
+def for_alternatives(subject: int | Problem, timeline: Timeline, board: Board) -> Asked:
+    """`subject` is a step's id, or a problem."""
+    if isinstance(subject, Problem):
+        words, told = subject.message.partition("\n")[0][:200], board.told([subject])
+        words = f"Show me ways to fix this: {words}"
+    else:
+        step = timeline.steps.get(subject)
+        diff = timeline.review.for_model(step.changes, _MOST_DIFF)
+        words = f"Show me alternatives to step {step.id}: {step.title}"
+        told = diff if step.undone else prompt_text("alternatives-to-step", diff=diff)
+    return Said(board.masked(words)), Notice(prompt_text("alternatives", subject=told))
+
+
 def for_tests(subject: str | int, timeline: Timeline, checking: bool) -> Asked:
     """`subject` is a file or a symbol, or a step's id."""
     running = prompt_text("tests-run-by-checks" if checking else "tests-run-by-you")

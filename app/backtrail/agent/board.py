@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from backtrail.edits import decode, is_binary, split_lines
 from backtrail.problems import for_model, parse
+from backtrail.protocol.checks import Check
 from backtrail.protocol.events import Event, ProblemsChanged
 from backtrail.protocol.problems import Frame, Problem
 from backtrail.protocol.value import printable
@@ -40,6 +41,12 @@ class Board:
     def sources(self) -> list[object]:
         with self._lock:
             return list(self._sources)
+
+    def checks_with(self, problem: Problem | None) -> list[Check]:
+        with self._lock:
+            return [
+                s for s, its in self._sources.items() if isinstance(s, Check) and problem in its
+            ]
 
     def read(self, output: str, folder: str = "", foreign: bool = False) -> list[Problem]:
         """The problems in a command's output, with the project's files under their own names.

@@ -1,18 +1,22 @@
 """Running a command so that what it changes is one step of its own."""
 
 import asyncio
+import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from backtrail.agent.threads import to_the_end
 from backtrail.processes.commands import Command
+from backtrail.processes.jobs import Jobs
 from backtrail.protocol.events import Activity, CommandOutput, Event
 from backtrail.protocol.steps import Step
 from backtrail.timeline.recorder import Also
+from backtrail.timeline.secrets import MASK
 from backtrail.timeline.timeline import Timeline
 
 NO_CHAT = 0
+_LAST_WORD = re.compile(r"\S+\Z")
 
 
 class Desk:
@@ -25,6 +29,10 @@ class Desk:
 
     def doing(self, text: str) -> None:
         self._emit(Activity(self._chat, text))
+
+    def tell_if_indexing(self) -> None:
+        if not self.timeline.tracker.indexed.done():
+            self.doing("Indexing, so that the command can be undone")
 
     async def after_git(self, attempt: Callable[[], bool]) -> None:
         """Repeat `attempt` until it no longer finds Git in the middle of changing files."""
@@ -40,25 +48,38 @@ class Desk:
         call: str = "",
         starting: Callable[[], object] = lambda: None,
         ended: Also = lambda _: None,
+        jobs: Jobs | None = None,
     ) -> Step:
         """`ended` is stored with the step, even if this is cancelled after `starting`."""
         tracker = self.timeline.tracker
-        if not tracker.indexed.done():
-            self.doing("Indexing, so that the command can be undone")
         await asyncio.wrap_future(tracker.indexed)
 
+        values: list[str] = []
+        held = ""
+
         def begin() -> bool:
-            self.timeline.secrets.values()  # learn them now: the command may move their files
+            # Learnt now, since the command may move their files.
+            values[:] = sorted(self.timeline.secrets.values(), key=len, reverse=True)
             if ready := tracker.begin_command():
                 starting()
             return ready
 
+        def show(text: str, last: bool = False) -> None:
+            """A word that is still arriving waits: half a secret would not be recognised."""
+            nonlocal held
+            text, held = held + text, ""
+            if values and not last and (word := _LAST_WORD.search(text[-200:])):
+                text, held = text[: -len(word[0])], word[0]
+            for value in values:
+                text = text.replace(value, MASK)
+            if text:
+                self._emit(CommandOutput(self._chat, call, text))
+
         try:
             await self.after_git(begin)
             self.doing("Checking" if draft.kind == "check" else "Running")
-            await command.run(
-                seconds, lambda text: self._emit(CommandOutput(self._chat, call, text))
-            )
+            await command.run(seconds, show, jobs=jobs)
+            show("", last=True)
         finally:
             if tracker.command_began is not None:
                 title = draft.title or " ".join(command.text.split())[:200]

@@ -72,11 +72,13 @@ def recent_errors(run: Run) -> list[CheckRun]:
     if not (files := list(islice(wanted, _MOST_FILES))):
         return []
     diagnosis = run.servers.problems_in(files, _PATIENT_SECONDS)
+    for path in set(files) - set(diagnosis.pending):
+        run.board.post(("file", path), [p for p in diagnosis.problems if p.frames[-1].file == path])
     if errors := tuple(problem for problem in diagnosis.problems if not problem.advice):
         return [CheckRun(_SERVERS, "failed", problems=errors, marks=("",) * len(errors))]
     if diagnosis.pending:
         return [CheckRun(_SERVERS, "could not run", "no answer yet")]
-    return [CheckRun(_SERVERS, "passed")]
+    return [CheckRun(_SERVERS, "passed", hints=len(diagnosis.problems))]
 
 
 class Onlooker:

@@ -18,6 +18,7 @@ from backtrail.protocol.messages import (
     Question,
     Reply,
     Said,
+    Switched,
     ToolCall,
     ToolResult,
 )
@@ -58,7 +59,8 @@ def turn_of(branch: Sequence[Message]) -> Turn:
     for message in reversed(branch):
         if isinstance(message.body, Said):
             return Turn(message.body, bodies)
-        bodies.append(message.body)
+        if not isinstance(message.body, Switched):
+            bodies.append(message.body)
     return Turn(Said(""), bodies)
 
 
@@ -128,8 +130,10 @@ def _pause(turn: Sequence[Body], budget: float) -> Paused | None:
     if failures >= _MOST_TRIES:
         return Paused(f"The model's last {failures} tries all failed.")
     # A model with no known price never meets the budget, so going in a circle must stop it.
-    replies = islice((body for body in turn if isinstance(body, Reply)), _MOST_TRIES)
+    replies = islice((body for body in turn if isinstance(body, Reply)), 3 * _MOST_TRIES)
     tries = [tuple((call.name, call.arguments) for call in reply.asked) for reply in replies]
-    if len(tries) == _MOST_TRIES and len(set(tries)) == 1:
+    if len(tries) == 3 * _MOST_TRIES and len(set(tries)) <= 4:
+        return Paused("The model keeps making the same few calls.")
+    if len(tries) >= _MOST_TRIES and len(set(tries[:_MOST_TRIES])) == 1:
         return Paused(f"The model has made the same call {_MOST_TRIES} times in a row.")
     return None

@@ -19,7 +19,8 @@ def implied_calls(reply: Reply, chat: Chat, told_how: bool) -> tuple[ToolCall, .
     wanted: list[tuple[str, object]] = []
     if any(c.name in _EDITING for each in earlier for c in each.calls):
         return ()
-    edits = [] if chat.root.read_only else prose_edits(reply.text)
+    only_proposes = chat.root.read_only or reply.text.rstrip().endswith("?")
+    edits = [] if only_proposes else prose_edits(reply.text)
     wanted += [("write_file", {"path": e.path, "content": e.new}) for e in edits if e.whole]
     if parts := [{"path": e.path, "old": e.old, "new": e.new} for e in edits if not e.whole]:
         wanted.append(("edit_file", {**parts[0], "more": parts[1:]}))

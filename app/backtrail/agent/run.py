@@ -6,7 +6,10 @@ from functools import cached_property
 
 from backtrail.agent.board import Board
 from backtrail.agent.checks.checker import Checker
+from backtrail.agent.checks.options import Options
+from backtrail.agent.checks.trials import Trials
 from backtrail.agent.commands import Desk
+from backtrail.agent.shell import Shell
 from backtrail.agent.threads import to_the_end
 from backtrail.chat.tree import Chat
 from backtrail.code.servers import Servers
@@ -31,15 +34,24 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Run:
-    chat: Chat
-    terms: Terms
+class Workshop:
+    """The parts of one open folder that its chats share."""
+
     timeline: Timeline
     gateway: Gateway
     servers: Servers
-    checker: Checker
     board: Board
+    shell: Shell
+    checker: Checker
+    trials: Trials
+    options: Options
     emit: Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Run(Workshop):
+    chat: Chat
+    terms: Terms
 
     @cached_property
     def desk(self) -> Desk:

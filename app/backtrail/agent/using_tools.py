@@ -1,7 +1,6 @@
 """Calling a tool, and doing what it asks for if that is allowed."""
 
 import asyncio
-from functools import partial
 from itertools import takewhile
 from typing import assert_never
 
@@ -11,21 +10,22 @@ from backtrail.agent.checks.formatting import formatted
 from backtrail.agent.checks.verifying import take_baseline
 from backtrail.agent.moves import open_calls
 from backtrail.agent.run import Run
+from backtrail.agent.running_commands import run_command, tend_job
 from backtrail.agent.threads import to_the_end
-from backtrail.models import KEY_VARIABLES
-from backtrail.processes.commands import Command, environment
+from backtrail.processes.prefixes import prefix_of
+from backtrail.processes.sandbox import support
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Answer, Approval, Fork, Intent, ToolCall, ToolResult
 from backtrail.protocol.plans import Conflicted
 from backtrail.protocol.steps import Change, File, Step
-from backtrail.protocol.value import counted
+from backtrail.protocol.value import printable
 from backtrail.store.contents import MissingContent
 from backtrail.store.database import StoreError
 from backtrail.tools import BUILT_IN, tool
 from backtrail.tools.workspace import Workspace
 
 TOOLS = {each.spec.name: each for each in BUILT_IN}
-_MOST_NAMED, _MOST_FORMATTING = 20, 3_000
+_MOST_FORMATTING = 3_000
 
 
 async def use_tool(run: Run, call: ToolCall, answer: Answer | None) -> None:
@@ -36,20 +36,25 @@ async def use_tool(run: Run, call: ToolCall, answer: Answer | None) -> None:
         return
     try:
         if answer and not answer.approved:
-            raise BacktrailError("The user declined to run this command.")
-        match effect := await asyncio.to_thread(_effect, run, call):
+            raise BacktrailError("The user declined that.")
+        effect = await asyncio.to_thread(_effect, run, call)
+        if not answer and (approval := await asyncio.to_thread(_approval, run, call, effect)):
+            await run.record(approval)
+            return
+        match effect:
             case tool.Show(text):
                 await run.record(await asyncio.to_thread(run.result, call.id, text))
+            case tool.Reveal(_, text):
+                await run.record(ToolResult(call.id, printable(text)))
             case tool.Write(changes):
                 await take_baseline(run, [change.path for change in changes])
                 await run.desk.after_git(lambda: _write(run, call, effect))
-            case tool.Offer(_, options):
-                await take_baseline(run, [c.path for option in options for c in option.changes])
+            case tool.Offer():
                 await to_the_end(_offer, run, call, effect)
-            case tool.Run(command) if not (answer or run.terms.approve_commands):
-                await run.record(Approval(call.id, command))
             case tool.Run():
-                await _run(run, call, effect)
+                await run_command(run, call, effect)
+            case tool.Tend():
+                await tend_job(run, call, effect)
             case _:
                 assert_never(effect)
     except BacktrailError as error:
@@ -82,10 +87,10 @@ def _effect(run: Run, call: ToolCall) -> tool.Effect:
         effect = TOOLS[call.name](Workspace(run.timeline, run.chat, run.servers), call.arguments)
     except OSError as error:
         raise BacktrailError(f"The system refused that: {error.strerror}.") from error
-    harmless = isinstance(effect, tool.Show) or (
+    harmless = isinstance(effect, tool.Show | tool.Reveal) or (
         isinstance(effect, tool.Offer) and not effect.contents
     )
-    if run.chat.root.read_only and not harmless:
+    if (run.chat.root.read_only or run.shell.permissions.mode == "ask") and not harmless:
         raise BacktrailError("This chat is read-only.", "Describe the change instead.")
     return effect
 
@@ -95,7 +100,7 @@ def _write(run: Run, call: ToolCall, write: tool.Write) -> bool:
     if timeline.tracker.git.is_working():
         return False
     contents = dict(write.contents)
-    changes = formatted(write.changes, contents, run.terms.setup.formatters, timeline)
+    changes = formatted(write.changes, contents, run.terms.setup.formatters, timeline, run.shell)
     plan = timeline.apply(Step("model", "", changes, turn=run.chat.turn), contents)
     if plan.conflicts:
         raise BacktrailError(
@@ -125,28 +130,26 @@ def _write(run: Run, call: ToolCall, write: tool.Write) -> bool:
 def _offer(run: Run, call: ToolCall, offer: tool.Offer) -> None:
     contents, formatters = dict(offer.contents), run.terms.setup.formatters
     options = tuple(
-        replace(option, changes=formatted(option.changes, contents, formatters, run.timeline))
+        replace(
+            option, changes=formatted(option.changes, contents, formatters, run.timeline, run.shell)
+        )
         for option in offer.options
     )
     run.timeline.keep([change for option in options for change in option.changes], contents)
     run.chat.append(Fork(call.id, offer.question, options, run.timeline.steps.newest_id()))
 
 
-async def _run(run: Run, call: ToolCall, request: tool.Run) -> None:
-    root = run.timeline.root
-    command = Command(request.command, root, environment(root, KEY_VARIABLES))
-
-    def ended(step: Step) -> None:
-        lines = [str(command.output).rstrip(), f"[{command.ending}]"]
-        lines += ["[What it left running was ended.]"] * command.left_children
-        if paths := step.paths:
-            named = ", ".join(paths[:_MOST_NAMED] + ["…"] * (len(paths) > _MOST_NAMED))
-            lines.append(f"[It changed {counted(len(paths), 'file')}: {named}]")
-        text = "\n".join(filter(None, lines))
-        run.chat.append(run.result(call.id, text, failed=command.status is None, step=step))
-
-    draft = Step("command", "", turn=run.chat.turn)
-    intend = partial(run.chat.append, Intent(call.id))
-    await run.desk.run(command, request.seconds, draft, call.id, intend, ended)
-    found = await asyncio.to_thread(run.board.read, str(command.output)) if command.status else []
-    run.board.post("command", found)
+def _approval(run: Run, call: ToolCall, effect: tool.Effect) -> Approval | None:
+    """What the person has to agree to first, if anything."""
+    approve_all = run.terms.approve_commands
+    match effect:
+        case tool.Reveal(path):
+            return Approval(call.id, secret=path)
+        case tool.Run(command, access=access) if run.shell.must_ask(command, access, approve_all):
+            sandboxed, prefix = support().sandbox, prefix_of(command) or ""
+            return Approval(call.id, command, access if sandboxed else (), prefix, sandboxed)
+        case tool.Write(changes, contents) if run.shell.permissions.mode == "review":
+            if not approve_all:
+                run.timeline.keep(changes, contents)
+                return Approval(call.id, changes=changes)
+    return None

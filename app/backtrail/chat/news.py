@@ -1,7 +1,7 @@
 """Telling the model what others did to the folder."""
 
 from backtrail.chat.tree import Chat
-from backtrail.protocol.messages import Notice, Root, steps_of
+from backtrail.protocol.messages import Notice, Root, Switched, steps_of
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import counted, printable
 from backtrail.settings.paths import prompt_text
@@ -18,7 +18,7 @@ def news_for(chat: Chat, timeline: Timeline) -> Notice | None:
     """The steps that this branch neither made nor has been told of."""
     told, own = 0, []
     for message in reversed(chat.branch):
-        own += steps_of(message.body)
+        own += [] if isinstance(message.body, Switched) else steps_of(message.body)
         if isinstance(message.body, Notice | Root) and message.body.step is not None:
             told = message.body.step
             break
@@ -43,7 +43,12 @@ def news_for(chat: Chat, timeline: Timeline) -> Notice | None:
 def _standing(steps: list[Step]) -> list[Step]:
     """Without those that were taken back unheard of, and without what took them back."""
     void = {step.id for step in steps if step.undone}
-    return [s for s in steps if not (s.undone or (s.takes_back and void.issuperset(s.takes_back)))]
+    return [
+        step
+        for step in steps
+        if not step.undone
+        and (step.kind == "switch" or not step.takes_back or not void.issuperset(step.takes_back))
+    ]
 
 
 def _summary(steps: list[Step]) -> str:

@@ -5,12 +5,13 @@ from itertools import zip_longest
 
 import msgspec
 
-from backtrail.cli import chatting
+from backtrail.cli import chatting, forking
 from backtrail.cli.reading import diff_text, step_data
 from backtrail.cli.session import DONE, FAILED, WAITING, Session, WrongUsage, agrees, warn, write
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import (
     Choices,
+    Choose,
     Conflict,
     Plan,
     Redo,
@@ -61,7 +62,16 @@ async def apply(session: Session) -> int:
         warn("Nothing was written. Pass --yes to confirm, or --leave-out PATH to spare a file.")
         return WAITING
     step = await project.commit(plan, confirmed=True)
-    assert step
+    if given.command == "switch" and isinstance(request, Rewind):
+        step = (
+            await project.commit(
+                await project.plan(Choose(await forking.chat_id(session), given.option))
+            )
+            or step
+        )
+    if step is None:  # an option that changes no file
+        session.report(data | {"applied": True}, "Done.")
+        return DONE
     done = "Done, apart from what is named above." if plan.notes else "Done."
     session.report(data | step_data(step) | {"applied": True}, f"{done} This is step {step.id}.")
     return DONE
@@ -76,6 +86,8 @@ async def _request(session: Session) -> Request:
             return Restore(given.step)
         case "rewind":
             return Rewind(given.to)
+        case "switch":
+            return await forking.switch_request(session)
         case "replay":
             return Replay(str(given.source.absolute()))
     if given.hunk and len(given.file or ()) != 1:

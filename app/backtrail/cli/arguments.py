@@ -44,6 +44,10 @@ def _whole(least: int) -> Callable[[str], int]:
     return number
 
 
+def _option(text: str) -> int | str:
+    return text if text == "best" else _whole(1)(text)
+
+
 def _steps(text: str) -> range:
     found = re.fullmatch(r"(\d{1,15})(?:\.\.(\d{1,15}))?", text)
     steps = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
@@ -144,11 +148,27 @@ def _add_chat_commands(command: Add) -> None:
         parser.add_argument(
             "--check", action="append", default=[], type=_words, metavar="CMD", help=text
         )
-        parser.add_argument("--choose", type=_whole(1), metavar="N", help="take option N at forks")
+        text = "at forks, take option N, or the first whose trial passes"
+        parser.add_argument("--choose", type=_option, metavar="N|best", help=text)
         text = "pause when this turn has cost that much"
         parser.add_argument("--budget", type=_dollars, metavar="USD", help=text)
         _flag(parser, "--no-lsp", "start no language server")
+    text = "approve the request for more access, or for a secret, that is waiting"
+    _flag(resume, "--allow", text)
+    _flag(resume, "--always", "remember the waiting approval for commands that start the same")
     command("options", "show the latest fork")
+    bisect = command("bisect", "name the step that broke a check")
+    text = "default: the project's first check that fails"
+    bisect.add_argument(
+        "--check", action="append", default=[], type=_words, metavar="CMD", help=text
+    )
+    _flag(bisect, "--yes", "agree to trials in the real folder, where there is no sandbox")
+    permissions = command("permissions", "show or change what the model may do unasked")
+    text = "review: approve each edit and command; ask: read-only"
+    permissions.add_argument("--mode", choices=("default", "review", "ask"), help=text)
+    text = "let the project's own language servers start"
+    permissions.add_argument("--trust", action=argparse.BooleanOptionalAction, help=text)
+    permissions.add_argument("--forget", metavar="PREFIX", help="ask about these commands again")
     command("messages", "list the latest chat's messages, of every branch")
 
 
@@ -164,6 +184,7 @@ def _add_checks_command(command: Add) -> None:
     checks.add_argument("--folder", metavar="DIR", help="where the added one runs")
     text = "a folder, file or glob that the added one is for (default: its folder)"
     checks.add_argument("--covers", action="append", default=[], metavar="PATH", help=text)
+    _flag(checks, "--network", "the added check needs the network, or a local service")
     checks.add_argument("--remove", action="append", default=[], type=_whole(1), metavar="N")
 
 
@@ -214,7 +235,10 @@ def _add_applying_commands(command: Add) -> None:
     rewind.add_argument("to", type=_whole(1), metavar="MESSAGE", help="see `backtrail messages`")
     replay = command("replay", "apply an exported file to this folder")
     replay.add_argument("source", type=Path, metavar="FILE")
-    for parser in (undo, redo, restore, rewind, replay):
+    switch = command("switch", "take another option of the latest fork, keeping later steps")
+    switch.add_argument("option", type=_whole(1), metavar="N")
+    _flag(switch, "--new-branch", "leave the later steps behind, and go on from the fork")
+    for parser in (undo, redo, restore, rewind, replay, switch):
         _flag(parser, "--dry-run", "show the plan and its diff, and change nothing")
         _flag(parser, "--yes", "confirm what would otherwise be asked")
         for name, text in (

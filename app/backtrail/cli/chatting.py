@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 from backtrail.agent.moves import turn_of
 from backtrail.chat.tree import Chat
+from backtrail.cli import forking
 from backtrail.cli.checking import run_data, run_line, setup_for
 from backtrail.cli.reading import diff_text
 from backtrail.cli.session import (
     DONE,
     FAILED,
+    TALKING,
     WAITING,
     Session,
-    WrongUsage,
     ask,
     has_terminal,
     warn,
@@ -21,7 +22,6 @@ from backtrail.project import Terms
 from backtrail.protocol.checks import CheckRun, Setup
 from backtrail.protocol.errors import BacktrailError, ModelError, NoModel
 from backtrail.protocol.messages import (
-    Answer,
     Approval,
     Checked,
     Done,
@@ -33,7 +33,7 @@ from backtrail.protocol.messages import (
     ToolResult,
     describe_call,
 )
-from backtrail.protocol.plans import Choose, Plan
+from backtrail.protocol.plans import Plan
 from backtrail.settings.paths import prompt_text
 
 
@@ -60,13 +60,13 @@ async def talk(session: Session) -> int:
         await project.say(chat, prompt_text("go-on"))
     elif isinstance(project.outcome(chat, terms.budget, terms.setup), Done):
         warn("That chat has ended. Give a message to go on with it.")
-    return await _work(session, chat, terms, given.choose)
+    return await _work(session, chat, terms)
 
 
 async def hand_over(session: Session, plan: Plan) -> int:
     chat = await _latest(session)
     terms = await _terms(session, chat, None, approve=False)
-    return await _work(session, await session.project.hand_over(chat, plan), terms, None)
+    return await _work(session, await session.project.hand_over(chat, plan), terms)
 
 
 async def _terms(session: Session, chat: Chat | None, budget: float | None, approve: bool) -> Terms:
@@ -83,7 +83,7 @@ async def _terms(session: Session, chat: Chat | None, budget: float | None, appr
     return Terms(model, budget or session.project.settings.budget, approve, setup)
 
 
-async def _work(session: Session, chat: Chat, terms: Terms, choose: int | None) -> int:
+async def _work(session: Session, chat: Chat, terms: Terms) -> int:
     start = len(chat.branch)
     while True:
         try:
@@ -92,48 +92,42 @@ async def _work(session: Session, chat: Chat, terms: Terms, choose: int | None) 
             kept = f"The chat is kept for `backtrail resume --model {terms.model or 'MODEL'}`."
             raise ModelError(error.cause, f"{error.action} {kept}".strip()) from error
         await asyncio.sleep(0)  # let the last events be printed first
-        if isinstance(outcome, Approval) and terms.approve_commands:
-            await session.project.approve(chat, True)
-        elif isinstance(outcome, Fork) and choose:
-            if choose > len(outcome.options):
-                raise WrongUsage(
-                    f"This fork has no option {choose}.",
-                    "See `backtrail options`, then `backtrail resume --choose N`.",
-                )
-            await _choose(session, chat, choose)
-        elif not (isinstance(outcome, Approval | Fork) and await _ask(session, chat, outcome)):
+        if isinstance(outcome, Approval):
+            went_on = await _approve(session, chat, outcome, waited=len(chat.branch) == start)
+        else:
+            went_on = isinstance(outcome, Fork) and await forking.answer(
+                session, chat, outcome, terms
+            )
+        if not went_on:
             return await _report(session, chat, start, outcome)
 
 
-async def _choose(session: Session, chat: Chat, option: int) -> None:
-    plan = await session.project.plan(Choose(chat.id, option))
-    if plan.conflicts:
-        paths = ", ".join(conflict.path for conflict in plan.conflicts)
-        raise BacktrailError(
-            f"Option {option} conflicts with changes made to {paths} since. Nothing was written.",
-            "Choose another, or tell the model with `backtrail resume MESSAGE`.",
-        )
-    await session.project.commit(plan)
-
-
-async def _ask(session: Session, chat: Chat, question: Approval | Fork) -> bool:
-    """Whether the person answered."""
+async def _approve(session: Session, chat: Chat, approval: Approval, waited: bool) -> bool:
+    """Whether it was answered. --yes opens neither the sandbox nor a secret; --allow does, once."""
+    given, project = session.arguments, session.project
+    always = waited and getattr(given, "always", False)
+    allowed = always or (waited and getattr(given, "allow", False))
+    if allowed or (
+        given.yes and given.command in TALKING and not (approval.access or approval.secret)
+    ):
+        await project.approve(chat, True, always)
+        return True
     if not has_terminal():
         return False
-    if isinstance(question, Approval):
-        answer = await ask(f"Run `{question.command}`? [y, n, or a message]")
-        if answer.lower() in ("y", "yes", "n", "no"):
-            await session.project.approve(chat, answer.lower().startswith("y"))
-            return True
-    else:
-        warn(_fork_text(question, await _options(session, question)))
-        numbers = [str(number) for number in range(1, len(question.options) + 1)]
-        while (answer := await ask(f"Which? [1 to {numbers[-1]}, or a message]")).isdigit():
-            if answer in numbers:
-                await _choose(session, chat, int(answer))
-                return True
-            warn(f"There is no option {answer}.")
-    return bool(answer and await session.project.say(chat, answer))
+    warn(await _approval_text(session, approval))
+    answer = await ask(
+        f"{approval.question} [y, n, {'always, ' * bool(approval.prefix)}or a message]"
+    )
+    word = answer.lower()
+    if word in ("y", "yes", "n", "no") or (approval.prefix and word in ("a", "always")):
+        await project.approve(chat, word[0] != "n", always=word[0] == "a")
+        return True
+    return bool(answer and await project.say(chat, answer))
+
+
+async def _approval_text(session: Session, approval: Approval) -> str:
+    subject = approval.command or approval.secret or await diff_text(session, approval.changes)
+    return f"{subject}\n{approval.terms}".strip()
 
 
 async def _report(session: Session, chat: Chat, start: int, outcome: Outcome) -> int:
@@ -155,14 +149,15 @@ async def _report(session: Session, chat: Chat, start: int, outcome: Outcome) ->
             return FAILED
         case Done():
             return await _conclude(session, chat, data)
-        case Approval(command=command):
-            session.report(data | {"command": command}, f"Waiting for approval to run: {command}")
-            warn("Run it with `backtrail resume --yes`, or answer with `backtrail resume MESSAGE`.")
+        case Approval(command=command, access=access, secret=secret):
+            text = f"Waiting for approval: {await _approval_text(session, outcome)}"
+            session.report(data | {"command": command, "access": access, "secret": secret}, text)
+            flag = "--allow" if access or secret else "--yes"
+            warn(f"Approve with `backtrail resume {flag}`, or give `backtrail resume MESSAGE`.")
         case Fork(question=question):
-            cards = await _options(session, outcome)
-            session.report(
-                data | {"question": question, "options": cards}, _fork_text(outcome, cards)
-            )
+            cards = await forking.cards(session, chat, outcome)
+            text = forking.text_of(outcome, cards)
+            session.report(data | {"question": question, "options": cards}, text)
             warn("Go on with `backtrail resume --choose N`, or `backtrail resume MESSAGE`.")
         case Paused(why):
             session.report(data | {"paused": why}, f"Paused. {why}")
@@ -188,41 +183,6 @@ async def _conclude(session: Session, chat: Chat, data: dict[str, object]) -> in
         for check in (await checks.detect()).checks[:1]:
             warn(f"`{check}` was not run. Allow it with `backtrail checks --confirm`.")
     return FAILED if bad else DONE
-
-
-async def options(session: Session) -> int:
-    for title in await session.project.chats():
-        bodies = [message.body for message in (await session.project.chat(title.id)).branch]
-        if forks := [body for body in bodies if isinstance(body, Fork)]:
-            answers = (b for b in bodies if isinstance(b, Answer) and b.call == forks[-1].call)
-            cards = await _options(session, forks[-1], next((a.option for a in answers), None))
-            session.report(cards, _fork_text(forks[-1], cards))
-            return DONE
-    session.report([], "There has been no fork.")
-    return DONE
-
-
-async def _options(
-    session: Session, fork: Fork, chosen: int | None = None
-) -> list[dict[str, object]]:
-    return [
-        {
-            "title": option.title,
-            "why": option.why,
-            "diff": await diff_text(session, option.changes),
-            "verdict": "untried",
-            "chosen": number == chosen,
-        }
-        for number, option in enumerate(fork.options, 1)
-    ]
-
-
-def _fork_text(fork: Fork, cards: list[dict[str, object]]) -> str:
-    return fork.question + "".join(
-        f"\n\n{number}. {card['title']}{' [chosen]' if card['chosen'] else ''}\n"
-        f"{card['why']}\n{card['diff']}".rstrip()
-        for number, card in enumerate(cards, 1)
-    )
 
 
 async def messages(session: Session) -> int:

@@ -3,9 +3,12 @@
 import msgspec
 from msgspec.structs import replace
 
+from backtrail.cli.reading import step_data, step_line
 from backtrail.cli.session import DONE, FAILED, Session, WrongUsage, agrees
+from backtrail.project.forks import IN_PLACE
 from backtrail.protocol.checks import Check, CheckRun, Formatter, Setup
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.protocol.permissions import Permissions
 
 
 async def setup_for(session: Session, needed: bool) -> Setup:
@@ -46,6 +49,41 @@ async def checks(session: Session) -> int:
     return DONE
 
 
+async def bisect(session: Session) -> int:
+    project, yes = session.project, session.arguments.yes
+    checks = (await setup_for(session, needed=True)).checks
+    if len(checks) > 1:
+        checks = tuple(r.check for r in await project.run_checks(checks) if r.verdict == "failed")
+    if not checks:
+        raise BacktrailError("There is no failing check to go by.", "Name one with --check.")
+    if await project.forks.need_consent() and not (yes or await agrees(f"{IN_PLACE} Go on?")):
+        raise NeedsConsent(IN_PLACE, "Pass --yes to agree.")
+    step = await project.bisect(checks[0], consent=True)
+    session.report(
+        step_data(step), f"{step_line(step)}\nTake it back with `backtrail undo {step.id}`."
+    )
+    return DONE
+
+
+async def permissions(session: Session) -> int:
+    given, commands = session.arguments, session.project.commands
+    now = commands.permissions
+    if given.forget and all(grant.prefix != given.forget for grant in now.grants):
+        raise WrongUsage(f"Nothing is remembered for `{given.forget}`.")
+    grants = tuple(grant for grant in now.grants if grant.prefix != given.forget)
+    trusted = now.trusted if given.trust is None else given.trust
+    await commands.permit(now := Permissions(given.mode or now.mode, grants, trusted))
+    support = await commands.sandbox()
+    lines = [f"Mode: {now.mode}", f"Trusted: {'yes' if trusted else 'no'}"]
+    lines.append("Sandbox: on" if support.sandbox else f"Sandbox: none. {support.why}")
+    lines += [
+        f"Always: {g.prefix}" + f" (with {', '.join(g.access)})" * bool(g.access) for g in grants
+    ]
+    data = {"mode": now.mode, "trusted": trusted, "grants": msgspec.to_builtins(grants)}
+    session.report(data | {"sandbox": support.sandbox}, "\n".join(lines))
+    return DONE
+
+
 def _changed(session: Session, setup: Setup) -> Setup:
     given = session.arguments
     owners: list[Check | Formatter] = [*setup.checks, *setup.formatters]
@@ -53,7 +91,7 @@ def _changed(session: Session, setup: Setup) -> Setup:
         raise WrongUsage(f"There is no number {unknown[0]}.", "See `backtrail checks`.")
     owners = [owner for number, owner in enumerate(owners, 1) if number not in given.remove]
     where = session.path(given.folder) if given.folder else "", tuple(given.covers)
-    owners += [Check(given.add, *where)] if given.add else []
+    owners += [Check(given.add, *where, given.network)] if given.add else []
     if given.add_formatter and not given.covers:
         raise WrongUsage("A formatter needs the files that it is for.", "Add --covers '*.py'.")
     owners += [Formatter(given.add_formatter, *where)] if given.add_formatter else []

@@ -17,6 +17,7 @@ from backtrail.protocol.events import (
     MessageAdded,
     StepAdded,
     Streamed,
+    Tried,
     Trouble,
 )
 from backtrail.protocol.messages import Checked, Intent, Notice, Reply, ToolResult, describe_call
@@ -70,12 +71,14 @@ class Progress:
                 self._activity = text
                 if not text:
                     self._end_line()
-                elif text.startswith("Waiting"):
+                elif text.startswith(("Waiting", "Trying")):
                     self._remark(f"{text}…")
             case Indexing(done, total, finished) if sys.stderr.isatty() and not self._unended:
                 if finished or total > 2_000:
                     line = "" if finished else f"Indexing {done:,} of {total:,} files"
                     print(f"\x1b[K{line}\r", end="", file=sys.stderr, flush=True)
+            case Tried(_, option, trial) if trial.running:
+                self._remark(f"· Trying option {option}")
             case Trouble(cause, action):
                 self._remark(f"backtrail: {cause} {action}")
 
@@ -89,8 +92,6 @@ class Progress:
             write(json.dumps(step_data(step)) if self._json else step_line(step))
         elif step.kind == "check" and not step.changes:
             self._end_line()
-        elif step.kind in ("aside", "redo") and self._command in TALKING:
-            self._remark(f"  step {step.id}: {step.title}")
         elif step.author == "command":
             ending = "ended early" if step.status is None else f"exit status {step.status}"
             changed = f"; step {step.id} changed {counted(len(step.paths), 'file')}"

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from backtrail.cli import applying, chatting, checking, reading
+from backtrail.cli import applying, chatting, checking, forking, reading
 from backtrail.cli.progress import Progress
 from backtrail.cli.session import (
     FAILED,
@@ -27,9 +27,11 @@ from backtrail.protocol.errors import BacktrailError, NeedsConsent
 INTERRUPTED = 130
 _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
     **dict.fromkeys(TALKING, chatting.talk),
-    **dict.fromkeys(("undo", "redo", "restore", "rewind", "replay"), applying.apply),
+    **dict.fromkeys(("undo", "redo", "restore", "rewind", "replay", "switch"), applying.apply),
     "checks": checking.checks,
-    "options": chatting.options,
+    "bisect": checking.bisect,
+    "permissions": checking.permissions,
+    "options": forking.options,
     "messages": chatting.messages,
     **{name: getattr(reading, name) for name in reading.COMMANDS},
 }
@@ -78,7 +80,7 @@ async def _open(arguments: Namespace) -> Project:
         return await Project.open(
             arguments.project or Path(),
             Progress(arguments).show,
-            watch=arguments.command in (*TALKING, "watch"),
+            watch=arguments.command in (*TALKING, "watch", "bisect"),
             servers="off" if getattr(arguments, "no_lsp", False) else "for the model",
             allow_broad=allow_broad,
         )

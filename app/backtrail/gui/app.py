@@ -54,6 +54,7 @@ async def _live(folder: Path | None) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, window.close)
     window.show()
+    window.find_tools()
     if folder:
         window.open_folder(folder)
     await window.closed.wait()

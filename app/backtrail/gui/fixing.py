@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from backtrail.agent.moves import turn_of
-from backtrail.gui.actions import action
+from backtrail.gui.actions import action, add_item
 from backtrail.gui.chat.pane import ChatPane
 from backtrail.gui.review.pane import ReviewPane
 from backtrail.gui.tasks import Tasks
@@ -15,9 +15,12 @@ from backtrail.gui.timeline.commands import StepCommands
 from backtrail.gui.timeline.graph import Graph
 from backtrail.problems import identity
 from backtrail.project import Project
+from backtrail.project.forks import IN_PLACE
 from backtrail.protocol.checks import Check, CheckRun
+from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Diagnosed, ProblemsChanged
 from backtrail.protocol.messages import Checked, Done, ToolResult
+from backtrail.protocol.plans import Undo
 from backtrail.protocol.problems import Problem
 
 
@@ -35,6 +38,7 @@ class Fixing:
         self._project, self._tasks, self._chat = project, tasks, chat
         self._review, self._graph, self._steps = review, graph, steps
         self._brought: dict[int, set[object]] = {}  # by step, the identities of its problems
+        self._failing: list[Check] = []  # by the last run
         self._present: Sequence[Problem] = ()
         self._offered = project.is_sample  # its recording has no reply for a failing check
 
@@ -46,7 +50,12 @@ class Fixing:
         self._test_step = action(
             owner, "Write tests for it", lambda: self._write_tests(self._step())
         )
-        steps.further += [self._fix_step, self._test_step]
+        self._other_ways = action(
+            owner, "Ask for alternatives", lambda: self._alternatives(self._step())
+        )
+        self.bisect = action(owner, "Which step broke this?", self._bisect)
+        steps.further += [self._fix_step, self._test_step, self._other_ways]
+        review.more_for_problem.opens(self._fill_for_problem)
 
         review.problems.fix_errors.follow(self.fix_errors)
         review.problems.run_checks.follow(self.run_checks)
@@ -80,10 +89,17 @@ class Fixing:
 
     def _enable(self) -> None:
         idle, selected = not self._chat.is_working, self._steps.steps()
-        for each in (self.fix_errors, self.run_checks, self.write_tests, self._review.fix):
+        for each in (
+            self.fix_errors,
+            self.run_checks,
+            self.write_tests,
+            self.bisect,
+            self._review.fix,
+        ):
             each.setEnabled(idle)
         one = selected[0] if len(selected) == 1 and idle else None
         self._fix_step.setVisible(bool(one and self._graph.brought.get(one.id)))
+        self._other_ways.setEnabled(bool(one and one.changes))
         self._test_step.setEnabled(bool(one and one.changes and not one.undone))
 
     def _step(self) -> int:
@@ -107,9 +123,44 @@ class Fixing:
             self._steps.show_selection()
 
     def _write_tests(self, subject: str | int) -> None:
-        self._with_checks(
-            lambda: self._chat.ask(partial(self._project.write_tests, subject=subject))
-        )
+        ask = partial(self._chat.ask, partial(self._project.write_tests, subject=subject))
+        self._with_checks(ask if isinstance(subject, str) else partial(self._with_consent, ask))
+
+    def _alternatives(self, subject: int | Problem) -> None:
+        self._chat.ask(partial(self._project.alternatives, subject=subject))
+
+    def _fill_for_problem(self, menu: QMenu) -> None:
+        if problem := self._review.problem:
+            add_item(menu, "Ask for alternatives", partial(self._alternatives, problem))
+            menu.addAction(self.bisect)
+
+    def _bisect(self) -> None:
+        async def search() -> None:
+            checks = self._project.checks.setup.checks
+            known = self._project.problems.checks_with(self._review.problem) or self._failing
+            if not known and len(checks) > 1:
+                known = [
+                    r.check for r in await self._project.run_checks(checks) if r.verdict == "failed"
+                ]
+            if not (failing := known or checks[:1]):
+                raise BacktrailError("There is no check to go by.", "Add one that shows the fault.")
+            step = await self._project.bisect(failing[0], consent=True)
+            await self._steps.reveal(step.id)
+            undo = "Undo it…", partial(self._steps.propose, Undo((step.id,)))
+            self._tasks.banner.tell(
+                f"Step {step.id} broke `{failing[0]}`: {step.title}", offer=undo
+            )
+
+        self._with_checks(lambda: self._with_consent(lambda: self._chat.run(search)))
+
+    def _with_consent(self, then: Callable[[], object]) -> None:
+        async def ask() -> None:
+            if await self._project.forks.need_consent():
+                self._tasks.banner.tell(IN_PLACE, "warning", ("Go on", then))
+            else:
+                then()
+
+        self._tasks.start(ask())
 
     def _ask_subject(self) -> None:
         async def submit(subject: str) -> None:
@@ -146,6 +197,7 @@ class Fixing:
 
     def _show_status(self, runs: Sequence[CheckRun]) -> None:
         if runs:
+            self._failing = [run.check for run in runs if run.verdict == "failed" and run.step]
             passed = sum(run.verdict == "passed" for run in runs)
             words = (
                 "Checks passed" if passed == len(runs) else f"{passed} of {len(runs)} checks passed"

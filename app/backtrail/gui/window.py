@@ -22,6 +22,7 @@ from backtrail.gui.tasks import Tasks
 from backtrail.gui.theme import theme
 from backtrail.gui.welcome import Welcome, short_path
 from backtrail.gui.widgets import STRETCH, Button, Dropdown, column, discard, frame, row
+from backtrail.processes.login import adopt_login_path
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
 from backtrail.protocol.events import Event
 from backtrail.protocol.value import printable
@@ -42,6 +43,7 @@ class Window(QMainWindow):
         self.closed = asyncio.Event()
         self.workspace: Workspace | None = None
         self._switching = asyncio.Lock()
+        self._notice = ""  # about PATH; opening a folder does not put it away
         try:
             self._settings = config.load()
         except BacktrailError as error:
@@ -80,6 +82,17 @@ class Window(QMainWindow):
             )
         else:
             leave()
+
+    def find_tools(self) -> None:
+        """An app that was double-clicked lacks the PATH that the person's shell has."""
+
+        async def adopt() -> None:
+            async with self._switching:  # a folder's servers and checks need it
+                self._notice = await asyncio.to_thread(adopt_login_path)
+            if self._notice:
+                self.banner.tell(self._notice, "warning")
+
+        self.tasks.start(adopt())
 
     def open_sample(self) -> None:
         async def create() -> None:
@@ -124,7 +137,9 @@ class Window(QMainWindow):
                 self.banner.tell(str(error), "warning", offer)
                 return
             await self._leave()
-            self.banner.hide()
+            self.banner.setVisible(
+                bool(self._notice) and self.banner.message.text() == self._notice
+            )
             self._show(Workspace(project, events, self.banner))
         others = (path for path in project.settings.recent if path != str(root))
         if str(root) == printable(str(root)):  # JSON cannot hold a name that is not UTF-8

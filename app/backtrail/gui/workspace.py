@@ -11,6 +11,7 @@ from backtrail.gui.actions import action
 from backtrail.gui.banner import Banner
 from backtrail.gui.chat.pane import ChatPane
 from backtrail.gui.fixing import Fixing
+from backtrail.gui.forking import Forking
 from backtrail.gui.review.pane import ReviewPane
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.timeline.commands import StepCommands
@@ -21,6 +22,7 @@ from backtrail.project import Project, sample
 from backtrail.protocol import events
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Fork, Reply
+from backtrail.protocol.permissions import Job
 from backtrail.protocol.plans import Choose, Plan, Rewind
 from backtrail.protocol.steps import Step
 
@@ -42,6 +44,10 @@ class Workspace(QSplitter):
         self.fixing = Fixing(
             self, project, self.tasks, self.chat, self.review, self.timeline.graph, self.commands
         )
+        self.forking = Forking(
+            project, self.tasks, self.chat, self.review, self.timeline.graph, self.commands
+        )
+        self._permit = action(self, "Permissions…", self.review.show_permissions)
         self._find = action(self, "Search steps", self.timeline.search.setFocus, "Ctrl+F")
         self._write = action(self, "Write a message", self.chat.composer.setFocus, "Ctrl+L")
         action(self, "Cancel", self._escape, "Escape")
@@ -52,7 +58,7 @@ class Workspace(QSplitter):
             self.setStretchFactor(index, share)
         self.setSizes([264, 620, 540])
         self.loaded = asyncio.Event()
-        self._sizes_before_conflict: list[int] = []
+        self._usual_sizes: list[int] = []
         self._followed: object = None  # the step that was selected only for being the newest
         self._branch_icon, self.branch = Icon(""), Elided(role="muted")
         self.usage = label(role="small")
@@ -72,7 +78,9 @@ class Workspace(QSplitter):
         self.chat.transcript.option_shown.connect(self._show_option)
         self.review.plan.finished.connect(self._plan_finished)
         self.review.plan.committed.connect(self._plan_committed)
-        self.review.plan.conflicted.connect(self._widen_review)
+        self.review.turned.connect(self._fit_review)
+        self.chat.permissions_wanted.connect(self.review.show_permissions)
+        self.chat.jobs.output_wanted.connect(lambda job: self.tasks.start(self._show_job(job)))
         self._chat_changed()
         # They never end, so they are no part of `tasks.idle`.
         self._background = Tasks(banner)
@@ -96,7 +104,9 @@ class Workspace(QSplitter):
                 self.fixing.fix_errors,
                 self.fixing.run_checks,
                 self.fixing.write_tests,
+                self.fixing.bisect,
                 self.fixing.edit_checks,
+                self._permit,
             ],
             [commands.undo_last, commands.redo, self._find, commands.export_all, commands.replay],
         ]
@@ -119,16 +129,20 @@ class Workspace(QSplitter):
         match event:
             case events.StepAdded(step):
                 await self.timeline.add(step)
-                if step.changes:
+                if step.changes and not step.quiet:
                     self._follow(step.id)
+                    self.forking.files_changed()
             case events.StepsChanged(ids):
                 await self.timeline.refresh(ids)
                 self.commands.enable()
+                self.forking.refresh()
                 selected = {entry.key for entry in self.timeline.graph.selected_rows()}
                 if selected.intersection(ids) and not self.review.is_in_use:
                     self.commands.show_selection()
             case events.ProblemsChanged() | events.Diagnosed():
                 self.fixing.handle(event)
+            case events.Tried():
+                self.forking.handle(event)
             case events.Indexing():
                 self.timeline.show_indexing(event)
             case events.Trouble(cause, advice):
@@ -181,9 +195,6 @@ class Workspace(QSplitter):
 
     def _plan_finished(self, step: Step | None) -> None:
         self.chat.composer.setFocus()
-        if self._sizes_before_conflict:
-            self.setSizes(self._sizes_before_conflict)
-            self._sizes_before_conflict = []
         if step:  # the step's own event selects it, whether that came already or is still to come
             self.timeline.graph.clearSelection()
         self.commands.show_selection()
@@ -191,23 +202,32 @@ class Workspace(QSplitter):
             self._follow(step.id)
 
     def _plan_committed(self, plan: Plan) -> None:
+        self.forking.committed(plan)
+        self.forking.refresh()
         if isinstance(plan.request, Choose):
             self.chat.go_on()
         elif isinstance(plan.request, Rewind):
             self.chat.rewound(plan.request.message)
 
-    def _widen_review(self) -> None:
+    def _fit_review(self) -> None:
         """Two sides need room."""
-        if not self._sizes_before_conflict:
-            left, middle, right = self._sizes_before_conflict = self.sizes()
-            wanted = max(right, min(720, middle + right - self.chat.minimumWidth()))
+        if self.review.needs_width and not self._usual_sizes:
+            left, middle, right = self._usual_sizes = self.sizes()
+            wanted = max(right, min(760, middle + right - self.chat.minimumWidth()))
             self.setSizes([left, middle + right - wanted, wanted])
+        elif self._usual_sizes and not self.review.needs_width:
+            self.setSizes(self._usual_sizes)
+            self._usual_sizes = []
+
+    async def _show_job(self, job: Job) -> None:
+        self.timeline.graph.clearSelection()
+        self.review.show_output(job.command, await self.project.commands.output(job.number))
 
     def _escape(self) -> None:
         if self.review.is_planning:
             self.review.plan.cancel.click()
-        elif self.review.checks.isVisible():
-            self.review.checks.finished.emit()
+        elif self.review.has_side_page:
+            self.commands.show_selection()
         elif self.review.form.isVisible():
             self.review.form.hide()
         else:

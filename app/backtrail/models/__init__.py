@@ -7,10 +7,9 @@ from backtrail.models.adapter import Adapter
 from backtrail.models.first_run import Connection, Offer, connect, discover, list_models
 from backtrail.models.gateway import Gateway
 from backtrail.models.local_servers import LOCAL_SERVERS
-from backtrail.models.providers import KEY_VARIABLES, PROVIDERS, parse_model
+from backtrail.models.providers import PROVIDERS, parse_model
 
 __all__ = [
-    "KEY_VARIABLES",
     "LOCAL_SERVERS",
     "PROVIDERS",
     "Adapter",

@@ -44,15 +44,6 @@ COMPATIBLE = Provider(
     "openai-compatible", "OpenAI-compatible server", ("BACKTRAIL_API_KEY",), "BACKTRAIL_BASE_URL"
 )
 PROVIDERS = {provider.name: provider for provider in (ANTHROPIC, OPENAI, COMPATIBLE)}
-
-KEY_VARIABLES = (
-    *(name for provider in PROVIDERS.values() for name in provider.key_variables),
-    # Secrets that the SDKs read, though Backtrail does not ask for them.
-    "ANTHROPIC_CUSTOM_HEADERS",
-    "ANTHROPIC_IDENTITY_TOKEN",
-    "OPENAI_ADMIN_KEY",
-    "OPENAI_CUSTOM_HEADERS",
-)
 _NAME_A_MODEL = f"Write PROVIDER/NAME, where PROVIDER is one of {', '.join(PROVIDERS)}."
 
 

@@ -1,5 +1,6 @@
 """Problems as a model reads them: short, and with the code that they point at."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import groupby
@@ -31,7 +32,14 @@ def for_model(problems: Iterable[Problem], source: Source, limit: int = 6000) ->
         frame = location(problem)
         alike = replace(problem, test="", frames=(frame,), causes=()) if frame else problem
         repeats.setdefault(alike, []).append(problem)
-    groups, source = list(repeats.values()), cache(source)
+    # A line that fails for many inputs must not crowd out the rest: its repeats come last.
+    seen = Counter[object]()
+
+    def rank(group: list[Problem]) -> bool:
+        seen[key := (group[0].kind, location(group[0]) or group[0])] += 1
+        return seen[key] > 1
+
+    groups, source = sorted(repeats.values(), key=rank), cache(source)
     room, parts, in_full = limit - _LAST_LINE, list[str](), True
     for group in groups:
         if in_full:

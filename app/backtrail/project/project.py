@@ -1,22 +1,17 @@
 """One open folder."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from backtrail.agent import answers, asking, rewinding
-from backtrail.agent.board import Board
-from backtrail.agent.checks.checker import Checker
-from backtrail.agent.checks.proving import put_back
+from backtrail.agent import answers, asking, rewinding, switching
+from backtrail.agent.checks.bisecting import bisect
 from backtrail.agent.commands import Desk
 from backtrail.agent.describing import conflict_request
-from backtrail.agent.diagnosing import Onlooker
 from backtrail.agent.loop import advance
 from backtrail.agent.moves import next_move
 from backtrail.agent.run import Run, Terms
@@ -25,25 +20,25 @@ from backtrail.agent.using_tools import TOOLS
 from backtrail.chat.prompt import new_root
 from backtrail.chat.tree import Chat, Chats
 from backtrail.code.project_map import project_map
-from backtrail.code.servers import Servers
-from backtrail.models import KEY_VARIABLES, Gateway
+from backtrail.models import Gateway
 from backtrail.project import sample
+from backtrail.project.building import ServerUse, build
 from backtrail.project.checks import Checks
+from backtrail.project.commands import Commands
+from backtrail.project.forks import IN_PLACE, Forks
 from backtrail.project.history import History
 from backtrail.protocol.checks import Check, CheckRun, Setup
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
-from backtrail.protocol.events import Event, StepAdded, Trouble
+from backtrail.protocol.events import Event
 from backtrail.protocol.messages import ChatTitle, Outcome, Said
-from backtrail.protocol.plans import Choices, Choose, Conflicted, Plan, Request, Rewind
+from backtrail.protocol.plans import Choices, Choose, Conflicted, Plan, Request, Rewind, Switch
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import printable
 from backtrail.settings import config
 from backtrail.timeline.histories import checked_folder, open_history
-from backtrail.timeline.timeline import Timeline
 
 LONGEST_MESSAGE = 1_000_000  # characters
-ServerUse = Literal["off", "for the model", "always"]  # always: for the person's saves too
 T = TypeVar("T")
 
 
@@ -64,29 +59,17 @@ class Project:
         self.gateway, self._emit = gateway, emit
         with ExitStack() as cleanup:
             database = open_history(self.root, cleanup, allow_broad)
-            self._timeline = Timeline(self.root, database, self.settings.limits, self._hear)
-            self._timeline.secrets.add_environment(os.environ)
+            workshop = build(
+                self.root, database, self.settings, gateway, servers, self._trusts, emit, cleanup
+            )
             self._chats, self._database = Chats(database, emit), database
             self.draft = database.get("draft", str) or ""  # typed, and not sent
-            self.history = History(self._timeline, gateway)
-            self.problems = Board(self._timeline, emit)
-            self._checker = Checker(self._timeline, database, self.problems)
-            self.checks = Checks(self._checker)
-            self._approved = False  # whether the person has let this run's commands run
-            self.servers = Servers(
-                self.root,
-                self.settings.servers,
-                {name: value for name, value in os.environ.items() if name not in KEY_VARIABLES},
-                trusted=lambda: self._approved or self.checks.setup != Setup(),
-                enabled=servers != "off",
-            )
-            self._onlooker = None
-            if servers == "always":
-                self._onlooker = Onlooker(self._timeline, self.servers, self.problems, emit)
-                cleanup.callback(self._onlooker.close)
-            cleanup.callback(self.servers.close)
-            cleanup.callback(self._timeline.tracker.stop)
             self._cleanup = cleanup.pop_all()
+        self._workshop, self._timeline = workshop, workshop.timeline
+        self.history, self.forks = History(workshop.timeline, gateway), Forks(workshop)
+        self.checks, self.commands = Checks(workshop.checker), Commands(workshop.shell)
+        self.problems, self.servers = workshop.board, workshop.servers
+        self._approved = False  # whether the person has let every command run, in this process
         self._working: asyncio.Task[Any] | None = None
         # One move at a time, or a double click would answer a question twice.
         self._moving = asyncio.Lock()
@@ -117,7 +100,6 @@ class Project:
         project = await asyncio.to_thread(
             cls, folder, emit, gateway or Gateway(), allow_broad, servers
         )
-        project._timeline.tracker.indexed.add_done_callback(project._recover)
         project._timeline.tracker.start(watch)
         return project
 
@@ -170,9 +152,16 @@ class Project:
         asked = await asyncio.to_thread(asking.for_tests, subject, self._timeline, checking)
         return await self._ask(self._free(chat), asked, setup)
 
-    async def approve(self, chat: Chat, approved: bool) -> None:
+    async def alternatives(self, chat: Chat | None, subject: int | Problem) -> Chat:
+        """Ask for options in place of a step, or for a problem. `advance` acts on it."""
+        asked = await asyncio.to_thread(
+            asking.for_alternatives, subject, self._timeline, self.problems
+        )
+        return await self._ask(self._free(chat), asked)
+
+    async def approve(self, chat: Chat, approved: bool, always: bool = False) -> None:
         async with self._idle():
-            await to_the_end(answers.approve, chat, approved)
+            await to_the_end(answers.approve, chat, self._workshop.shell, approved, always)
 
     def outcome(self, chat: Chat, budget: float, setup: Setup | None = None) -> Outcome | None:
         """Why the chat waits for the person; None if `advance` has work to do."""
@@ -182,8 +171,9 @@ class Project:
     async def advance(self, chat: Chat, terms: Terms) -> Outcome:
         """Let the model work until the next move is the person's. `stop` cancels this."""
         self._approved |= terms.approve_commands
-        parts = self._timeline, self.gateway, self.servers, self._checker, self.problems
-        return await self._work(lambda: advance(Run(chat, terms, *parts, self._emit)))
+        return await self._work(
+            lambda: advance(Run(**vars(self._workshop), chat=chat, terms=terms))
+        )
 
     async def run_checks(self, checks: Sequence[Check]) -> list[CheckRun]:
         """Run each in full, with no model. `stop` cancels this."""
@@ -191,21 +181,35 @@ class Project:
 
         async def each() -> list[CheckRun]:
             try:
-                return [await self._checker.run(desk, check) for check in checks]
+                return [await self._workshop.checker.run(desk, check) for check in checks]
             finally:
                 desk.doing("")
 
         return await self._work(each)
+
+    async def bisect(self, check: Check, consent: bool = False) -> Step:
+        """The step that broke `check`. `stop` cancels this."""
+        if await self.forks.need_consent() and not consent:
+            raise NeedsConsent(IN_PLACE)
+        desk = Desk(self._timeline, self._emit)
+        try:
+            trials = self._workshop.trials
+            return await self._work(lambda: bisect(check, self._timeline, trials, desk.doing))
+        finally:
+            desk.doing("")
 
     @property
     def is_working(self) -> bool:
         return self._working is not None and not self._working.done()
 
     async def stop(self) -> None:
+        """End the work in hand, trials and background jobs."""
+        await self.forks.stop()
         if self._working and self.is_working:
             if not self._working.cancelling():
                 self._working.cancel()
             await asyncio.wait([self._working])
+        await self._workshop.shell.jobs.stop_all()
 
     async def plan(self, request: Request, choices: Choices = Choices()) -> Plan:
         """What `request` would do. Nothing is written."""
@@ -218,9 +222,13 @@ class Project:
                 case Choose(number, option):
                     chat = self._chats.get(number)
                     return answers.plan_choice(chat, self._timeline, option, choices)
+                case Switch(message):
+                    chat = self._chats.holding(message)
+                    return switching.plan_switch(chat, self._timeline, request, choices)
                 case _:
                     return self._timeline.plan(request, choices)
 
+        await self._clear_the_folder()
         return replace(await asyncio.to_thread(make), request=request)
 
     async def commit(self, plan: Plan, confirmed: bool = False) -> Step | None:
@@ -229,15 +237,23 @@ class Project:
             raise Conflicted(plan.conflicts)
         if plan.confirm and not confirmed:
             raise NeedsConsent(" ".join(plan.confirm))
+        await self._clear_the_folder()
         match plan.request:
+            case Switch(message) as request:
+                async with self._idle():
+                    chat = await asyncio.to_thread(self._chats.holding, message)
+                    return await to_the_end(switching.switch, chat, self._timeline, request, plan)
             case Rewind(message):
                 async with self._idle():
                     chat = await asyncio.to_thread(self._chats.holding, message)
                     return await to_the_end(rewinding.rewind, chat, self._timeline, message, plan)
             case Choose(number, option):
                 async with self._moving:
-                    chat = await self.chat(number)
-                    return await to_the_end(answers.choose, chat, self._timeline, option, plan)
+                    await self.forks.stop()
+                    chat, baseline = await self.chat(number), self._workshop.options.baseline
+                    return await to_the_end(
+                        answers.choose, chat, self._timeline, option, plan, baseline
+                    )
             case _ if left := await asyncio.to_thread(rewinding.left_by, plan, self._timeline):
                 return await self.commit(replace(plan, request=Rewind(left)), confirmed)
             case _:
@@ -283,24 +299,19 @@ class Project:
             self._working = task
         return await task
 
-    def _hear(self, event: Event) -> None:
-        """The timeline's events, on its own threads."""
-        if isinstance(event, StepAdded):
-            self.servers.changed(change.path for change in event.step.changes)
-            if self._onlooker:
-                self._onlooker.hear(event.step)
-        self._emit(event)
+    async def _clear_the_folder(self) -> None:
+        """A plan must not be made, or written, over a trial's changes."""
+        await self.forks.stop(only_in_place=True)
+        if self.is_working and self._workshop.trials.is_in_the_folder:
+            raise BacktrailError("A trial is using the folder.", "Wait for it, or stop it.")
 
-    def _recover(self, indexed: "Future[None]") -> None:
-        try:
-            if not indexed.exception():
-                put_back(self._timeline)
-        except BacktrailError as error:
-            self._emit(Trouble(error.cause, error.action))
+    def _trusts(self) -> bool:
+        return self._approved or self.commands.permissions.trusted
 
     @asynccontextmanager
     async def _idle(self) -> AsyncIterator[None]:
         async with self._moving:
             if self.is_working:
                 raise BacktrailError("The model is still at work.", "Wait for it, or stop it.")
+            await self.forks.stop()
             yield

@@ -1,7 +1,9 @@
 """What an open project tells its doors."""
 
+from backtrail.protocol.checks import Trial
 from backtrail.protocol.messages import Message
 from backtrail.protocol.models import Progress
+from backtrail.protocol.permissions import Job
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import Value
@@ -68,6 +70,16 @@ class Diagnosed(Value, frozen=True, tag=True):
     problems: tuple[Problem, ...]
 
 
+class Tried(Value, frozen=True, tag=True):
+    call: str  # the fork's
+    option: int
+    trial: Trial
+
+
+class JobsChanged(Value, frozen=True, tag=True):
+    running: tuple[Job, ...]
+
+
 Event = (
     StepAdded
     | StepsChanged
@@ -80,4 +92,6 @@ Event = (
     | Trouble
     | ProblemsChanged
     | Diagnosed
+    | Tried
+    | JobsChanged
 )

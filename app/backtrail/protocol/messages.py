@@ -4,6 +4,7 @@ import json
 from typing import Any, Literal
 
 from backtrail.protocol.checks import CheckRun
+from backtrail.protocol.permissions import ACCESS_WORDS, Access
 from backtrail.protocol.steps import Change
 from backtrail.protocol.value import Value, printable
 
@@ -85,8 +86,33 @@ class Intent(Value, frozen=True, tag="intent"):
 
 
 class Approval(Value, frozen=True, tag="approval"):
+    """For a command, for an edit's changes, or for showing a secret file."""
+
     call: str
-    command: str
+    command: str = ""
+    access: tuple[Access, ...] = ()  # beyond the sandbox's own
+    prefix: str = ""  # what "always" would allow; empty if the command is not simple enough
+    sandboxed: bool = False
+    changes: tuple[Change, ...] = ()
+    secret: str = ""
+
+    @property
+    def question(self) -> str:
+        if self.changes or self.secret:
+            return (
+                "Make this edit?"
+                if self.changes
+                else f"Show the model the secrets in {self.secret}?"
+            )
+        return "Run this command with more access?" if self.access else "Run this command?"
+
+    @property
+    def terms(self) -> str:
+        if not self.command:
+            return "They would be sent to the model's provider." * bool(self.secret)
+        if self.access and self.sandboxed:
+            return f"It asks for {'; '.join(ACCESS_WORDS[each] for each in self.access)}."
+        return "It runs in the sandbox." if self.sandboxed else "It runs with your permissions."
 
 
 class Option(Value, frozen=True):
@@ -109,6 +135,14 @@ class Answer(Value, frozen=True, tag="answer"):
     text: str = ""  # a reason, or an answer in the person's own words
 
 
+class Switched(Value, frozen=True, tag="switched"):
+    """The person took another option of an earlier fork. The model hears of it as news."""
+
+    call: str
+    option: int
+    step: int
+
+
 class Checked(Value, frozen=True, tag="checked"):
     runs: tuple[CheckRun, ...]
     when: Literal["before", "after", "without the fix"]  # the turn's edits
@@ -116,7 +150,7 @@ class Checked(Value, frozen=True, tag="checked"):
 
 Question = Approval | Fork
 Spoken = Said | Notice | Reply | ToolResult
-Body = Root | Spoken | Intent | Question | Answer | Checked
+Body = Root | Spoken | Intent | Question | Answer | Checked | Switched
 
 
 class Message(Value, frozen=True):
@@ -157,7 +191,7 @@ def steps_of(body: Body) -> list[int]:
     """The steps that a message caused."""
     if isinstance(body, Checked):
         return [run.step for run in body.runs if run.step]
-    return [body.step] if isinstance(body, ToolResult) and body.step else []
+    return [body.step] if isinstance(body, ToolResult | Switched) and body.step else []
 
 
 _VERBS = {
@@ -168,6 +202,7 @@ _VERBS = {
     "write_file": ("Write", "path"),
     "run_command": ("Run", "command"),
     "offer_options": ("Ask", "question"),
+    "command_output": ("Output of", "number"),
 }
 
 

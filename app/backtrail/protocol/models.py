@@ -2,6 +2,19 @@
 
 from backtrail.protocol.value import Value
 
+# No child process gets these.
+KEY_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "BACKTRAIL_API_KEY",
+    "OPENAI_API_KEY",
+    # Secrets that the SDKs read, though Backtrail does not ask for them.
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "ANTHROPIC_IDENTITY_TOKEN",
+    "OPENAI_ADMIN_KEY",
+    "OPENAI_CUSTOM_HEADERS",
+)
+
 
 class ModelChoice(Value, frozen=True):
     provider: str  # "anthropic", "openai" or "openai-compatible"

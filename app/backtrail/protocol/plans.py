@@ -35,7 +35,14 @@ class Choose(Value, frozen=True, tag="choose"):
     option: int  # from 1
 
 
-Request = Undo | Redo | Restore | Rewind | Replay | Choose
+class Switch(Value, frozen=True, tag="switch"):
+    """Take another option of an answered fork, and keep the later steps."""
+
+    fork: int  # its message
+    option: int
+
+
+Request = Undo | Redo | Restore | Rewind | Replay | Choose | Switch
 
 
 class Choices(Value, frozen=True):

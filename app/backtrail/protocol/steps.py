@@ -31,10 +31,10 @@ class Unkept(Value, frozen=True, tag="unkept"):
 
 State = File | Link | Folder | Unkept | None  # None: absent
 Author = Literal["human", "model", "command"]
-# "aside" takes a step back for the length of a test run.
-Kind = Literal[
-    "edit", "git", "option", "check", "undo", "redo", "rewind", "restore", "replay", "aside"
-]
+Kind = (
+    Literal["edit", "git", "option", "check", "undo", "redo", "rewind", "restore", "replay"]
+    | Literal["switch", "trial", "tried"]  # a trial in the real folder, and its end
+)
 
 
 class Change(Value, frozen=True):

@@ -29,7 +29,7 @@ MIGRATIONS = [
         label TEXT NOT NULL DEFAULT '',
         parts TEXT NOT NULL DEFAULT '[]'
     );
-    CREATE INDEX steps_aside ON steps (id) WHERE kind = 'aside';
+    CREATE INDEX trials ON steps (id) WHERE kind = 'trial';
     CREATE INDEX steps_of_turn ON steps (turn) WHERE turn IS NOT NULL;
 
     CREATE TABLE changes (

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from backtrail.protocol.models import KEY_VARIABLES
 from backtrail.protocol.steps import GitPoint
 from backtrail.protocol.value import Value
 from backtrail.timeline.git_processes import is_rewriting
@@ -52,6 +53,8 @@ class Git:
             repo = git.Repo(self._root, search_parent_directories=True, expand_vars=False)
         except (git.GitError, OSError, ValueError):
             return None
+        # Hooks inherit Git's environment. GitPython can blank a variable, but not drop it.
+        repo.git.update_environment(**{name: "" for name in KEY_VARIABLES if name in os.environ})
         top = repo.working_tree_dir  # its configuration can put that anywhere
         usable = git.GIT_OK and top and self._root.is_relative_to(Path(top).resolve())
         return repo if usable else None

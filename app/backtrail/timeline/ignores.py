@@ -52,12 +52,15 @@ class Ignores:
         self._disk, self._git = disk, git
         inside = own_data.is_relative_to(disk.root)
         self._own_data = own_data.relative_to(disk.root).as_posix() if inside else None
+        self.repositories: set[str] = set()  # the folders in which a .git has been passed
         self._rules: dict[str, Rules] = {}
         self._ignored_folders = {"": False}
 
     def invisible(self, path: str) -> bool:
         """Whether `path` itself is never recorded; its folders are not considered."""
-        return path == self._own_data or INVISIBLE.fullmatch(name(path)) is not None
+        if (last := name(path)) == ".git":
+            self.repositories = self.repositories | {parent(path)}
+        return path == self._own_data or INVISIBLE.fullmatch(last) is not None
 
     def ignored(self, path: str) -> bool:
         """Whether a file is a loose ignored one: kept if small, and not listed."""

@@ -25,6 +25,7 @@ _JSON_MEMBER = re.compile(r""""[^"]*"\s*:\s*"(?:[^"\\]|\\.)*\"""")
 _PLAIN_WORD = re.compile(
     r"[A-Z]?[a-z]{0,15}|[A-Z]{0,8}|[\d.]*|(https?://)?(localhost|127\.0\.0\.1)[:\d/]*"
 )
+_SHORTENED = re.compile(r"(?<!\S)(\S{0,200}?)(\.\.\.|…)(\S{0,200})")
 _SHORTEST = 6  # masking shorter values would garble ordinary text
 _LARGEST_FILE = 1_000_000
 
@@ -84,7 +85,18 @@ class Secrets:
     def mask(self, text: str) -> str:
         for value in sorted((v for v in self.values() if v in text), key=len, reverse=True):
             text = text.replace(value, MASK)
-        return text
+        return _SHORTENED.sub(self._mask_shortened, text) if self._values else text
+
+    def _mask_shortened(self, found: re.Match[str]) -> str:
+        """Test runners cut the middle out of a long value, and show both of its ends."""
+        head, dots, tail = found.groups()
+        for value in self._values:
+            sizes = range(len(value), _SHORTEST, -1)
+            if size := next((n for n in sizes if head.endswith(value[:n])), 0):
+                head = head[:-size] + MASK
+            if size := next((n for n in sizes if tail.startswith(value[-n:])), 0):
+                tail = MASK + tail[size:]
+        return head + dots + tail
 
     def values(self) -> set[str]:
         for path, stamp in list(self._stamps.items()):

@@ -54,8 +54,9 @@ class Steps:
                 self._database.run(sql, value, pack(ids))
                 self._database.afterwards(lambda: self._emit(StepsChanged(tuple(ids))))
 
-    def newest_id(self) -> int:
-        return self._database.one("SELECT max(id) FROM steps") or 0
+    def newest_id(self, condition: str = "1") -> int:
+        sql = f"SELECT id FROM steps WHERE {condition} ORDER BY id DESC LIMIT 1"
+        return self._database.one(sql) or 0
 
     def get(self, step: int) -> Step:
         return self.among([step])[0]

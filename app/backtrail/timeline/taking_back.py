@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Plan, Stale, Undo
-from backtrail.protocol.steps import Hunk, Kind, Step
+from backtrail.protocol.steps import Change, Hunk, Kind, Step
 from backtrail.protocol.value import counted
 from backtrail.timeline.changes import inverse, net
 from backtrail.timeline.git import Git
@@ -14,7 +14,7 @@ from backtrail.timeline.picks import divide
 from backtrail.timeline.planner import Planner
 from backtrail.timeline.steps import Steps
 
-_REDOABLE = "kind IN ('undo', 'restore', 'rewind')"
+_REDOABLE = "kind IN ('undo', 'restore', 'rewind', 'switch')"
 
 
 class TakingBack:
@@ -75,12 +75,26 @@ class TakingBack:
 
     def rewind(self, planner: Planner, back: Sequence[int], forth: Sequence[int], to: str) -> Plan:
         """Leave one branch's steps, and put another's in effect again."""
-        leaving = [step for step in self._steps.among(back) if not step.undone]
+        leaving = self._leaving(back)
         # What the person undid on that branch by itself stays undone.
         by_hand = self._undone_by_hand() if forth else set()
         joining = [s for s in self._steps.among(forth) if s.undone and s.id not in by_hand]
         self._move(planner, leaving, joining)
         return self._plan(planner, "rewind", f"Rewind to {to}", leaving, joining)
+
+    def switch(
+        self,
+        planner: Planner,
+        back: Sequence[int],
+        offered: int,
+        changes: Sequence[Change],
+        to: str,
+    ) -> Plan:
+        leaving = self._leaving(back)
+        self._move(planner, leaving, ())
+        moved = {step.id for step in leaving}
+        planner.apply(changes, self._follower(Step("model", to, id=offered), moved))
+        return self._plan(planner, "switch", f"Switch to: {to}", leaving)
 
     def check_current(self, draft: Step) -> None:
         """Refuse a plan whose steps were taken back, or brought back, since it was made."""
@@ -91,9 +105,24 @@ class TakingBack:
     def _newest(self, condition: str) -> list[Step]:
         return self._steps.where(f"{condition} AND NOT undone", newest=1)
 
+    def _leaving(self, back: Sequence[int]) -> list[Step]:
+        """Taking back a switch brings back the option before it, so the whole chain has to go."""
+        leaving: list[Step] = []
+        revived: set[int] = set()
+        for step in reversed(self._steps.among(back)):
+            if not step.undone or step.id in revived:
+                leaving.append(step)
+                revived.update(step.takes_back)
+        return leaving[::-1]
+
     def _undone_by_hand(self) -> set[int]:
-        undos = self._steps.where("kind = 'undo' AND NOT undone")
-        return {taken for undo in undos for taken in undo.takes_back}
+        switches = {step.id for step in self._steps.where("kind = 'switch'")}
+        return {
+            taken
+            for step in self._steps.where("kind IN ('undo', 'redo') AND NOT undone")
+            for taken in step.takes_back
+            if step.kind == "undo" or taken in switches
+        }
 
     def _move(self, planner: Planner, back: Sequence[Step], forth: Sequence[Step]) -> None:
         check_kept([*back, *forth])
@@ -153,10 +182,12 @@ class TakingBack:
         back: Sequence[Step],
         forth: Sequence[Step] = (),
     ) -> Plan:
-        undone = {step.id: False for step in forth}
+        undone: dict[int, bool] = {}
         for step in reversed(back):  # taking back an undo reverses what it did to other steps
             undone |= dict.fromkeys(step.takes_back, False) | dict.fromkeys(step.brings_back, True)
             undone[step.id] = True
+        for step in forth:
+            undone |= dict.fromkeys(step.takes_back, True) | {step.id: False}
         flipped = [s.id for s in self._steps.among(undone) if s.undone != undone[s.id]]
         plan = planner.plan(
             Step(

@@ -77,6 +77,22 @@ class Timeline:
         with self.tracker.caught_up():
             return self._taking_back().rewind(self._planner(choices), back, forth, to)
 
+    def plan_switch(
+        self,
+        leaving: Sequence[int],
+        offered: int,
+        changes: Sequence[Change],
+        to: str,
+        choices: Choices = Choices(),
+    ) -> Plan:
+        """Take steps back, and apply in their place changes that were `offered` after that step."""
+        with self.tracker.caught_up():
+            return self._taking_back().switch(self._planner(choices), leaving, offered, changes, to)
+
+    def read(self, file: File, path: str, plan: Plan) -> bytes:
+        data = plan.contents.get(file.content)
+        return self.contents.get(file.content, path) if data is None else data
+
     def commit(self, plan: Plan, also: Also = lambda _: None) -> Step:
         """Raises Conflicted or Stale, having written nothing, if the plan does not fit."""
         with self.tracker.caught_up([change.path for change in plan.step.changes]):

@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Stale
@@ -135,9 +136,11 @@ class Writer:
 
     def _drop_bytecode(self, folder: str, pattern: str) -> None:
         cache = f"{folder}/__pycache__".lstrip("/")
-        if self._disk.is_folder(cache):
+        caches = [self._disk.full(cache)] if self._disk.is_folder(cache) else []
+        if elsewhere := os.environ.get("PYTHONPYCACHEPREFIX"):
+            caches.append(os.path.join(elsewhere, *Path(self._disk.full(folder)).parts[1:]))
+        for full in caches:
             with suppress(OSError):
-                full = self._disk.full(cache)
                 for entry in glob.glob(f"{pattern}.pyc", root_dir=full, include_hidden=True):
                     os.unlink(os.path.join(full, entry))
                 os.rmdir(full)

@@ -1,11 +1,11 @@
 """What a model may call. A tool only looks, and returns what it wants the agent to do."""
 
-from backtrail.tools.commands import run_command
+from backtrail.tools.commands import command_output, run_command
 from backtrail.tools.editing import edit_file, offer_options, write_file
 from backtrail.tools.navigating import look_up, rename_symbol
-from backtrail.tools.reading import list_files, read_file, search
+from backtrail.tools.reading import list_files, read_file, reveal_secret, search
 
 BUILT_IN = (
-    *(read_file, search, list_files, look_up),
-    *(edit_file, write_file, rename_symbol, run_command, offer_options),
+    *(read_file, search, list_files, look_up, reveal_secret),
+    *(edit_file, write_file, rename_symbol, run_command, command_output, offer_options),
 )

@@ -13,7 +13,7 @@ from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.value import counted
 from backtrail.timeline.paths import name, parent
 from backtrail.timeline.secrets import MASK, is_secret, names_in
-from backtrail.tools.tool import Show, described, tool
+from backtrail.tools.tool import Reveal, Show, described, tool
 from backtrail.tools.workspace import Workspace
 
 _MOST_LINES, _MOST_CHARACTERS, _LONGEST_LINE = 2_000, 80_000, 2_000
@@ -56,6 +56,17 @@ def read_file(
         return Show("\n".join(shown) or "(The file is empty.)", {path: file.content})
     span = f"Lines {first} to {first + len(shown) - 1}" if shown else f"There is no line {first}"
     return Show("\n".join([*shown, f"({span}. The file has {counted(len(every), 'line')}.)"]))
+
+
+@tool
+def reveal_secret(workspace: Workspace, path: ProjectPath) -> Reveal:
+    """Ask the user to show you a secret file's values. Only if the task cannot be done without."""
+    file, data = workspace.file(path := workspace.path(path))
+    if file is None:
+        raise missing(workspace, path)
+    if not is_secret(path) or is_binary(data):
+        raise BacktrailError(f"{path} is not a secret text file.", "Use read_file.")
+    return Reveal(path, decode(data).text[:_MOST_CHARACTERS])
 
 
 @tool

@@ -8,6 +8,7 @@ import msgspec
 
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Option, ToolSpec
+from backtrail.protocol.permissions import Access
 from backtrail.protocol.steps import Change
 from backtrail.protocol.value import Value
 from backtrail.tools.workspace import Workspace
@@ -27,6 +28,24 @@ class Write(Value, frozen=True):
 class Run(Value, frozen=True):
     command: str
     seconds: float
+    access: tuple[Access, ...] = ()
+    background: bool = False
+
+
+class Tend(Value, frozen=True):
+    """Read a command's output, or stop its job."""
+
+    number: int
+    start: int
+    lines: int
+    stop: bool
+
+
+class Reveal(Value, frozen=True):
+    """A secret file's text, unmasked."""
+
+    path: str
+    text: str
 
 
 class Offer(Value, frozen=True):
@@ -35,7 +54,7 @@ class Offer(Value, frozen=True):
     contents: dict[str, bytes]
 
 
-Effect = Show | Write | Run | Offer
+Effect = Show | Write | Run | Tend | Reveal | Offer
 
 
 def described(text: str, **limits: Any) -> msgspec.Meta:
@@ -84,7 +103,9 @@ def _inline(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, An
     """Only the keywords that every provider takes. The limits are still checked here."""
     if reference := schema.get("$ref"):
         schema = definitions[reference.rpartition("/")[2]]
-    result = {k: v for k, v in schema.items() if k in ("type", "description", "required")}
+    result = {k: v for k, v in schema.items() if k in ("type", "description", "required", "enum")}
+    if "enum" in schema:
+        result["type"] = "string"
     if "items" in schema:
         result["items"] = _inline(schema["items"], definitions)
     if "properties" in schema:

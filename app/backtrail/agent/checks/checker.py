@@ -12,20 +12,24 @@ from backtrail.agent.board import Board
 from backtrail.agent.checks.detecting import detect
 from backtrail.agent.checks.narrowing import Narrowed, narrow
 from backtrail.agent.commands import Desk
-from backtrail.models import KEY_VARIABLES
+from backtrail.agent.shell import Shell
 from backtrail.problems import identity
-from backtrail.processes.commands import Command, environment
+from backtrail.processes.commands import Command
 from backtrail.processes.output import Excerpt
+from backtrail.processes.sandbox import Confinement
 from backtrail.protocol.checks import Check, CheckRun, Formatter, Setup, Verdict
 from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.permissions import Access
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.store.database import Database, pack
 from backtrail.timeline.timeline import Timeline
 
 SLOW_SECONDS = 20
-_LONGEST_SECONDS = 3_600
+_QUICK_PATIENCE_SECONDS, _LONGEST_SECONDS = 300, 3_600
 _MOST_KEPT, _OUTPUT_KEPT = 100, 6_000
+_OUTPUT_READ = 500_000, 1_500_000  # characters of its start and of its end
+_NO_WATCH = {"CI": "true"}
 _NO_TOOL = re.compile(
     r"(?m)^(\S*python[\d.]*(\.exe)?: No module named \S+|.*is not recognized as an internal.*"
     r"|ImportError: Couldn't import Django|npm (ERR!|error) Missing script.*)"
@@ -34,7 +38,8 @@ _NO_TESTS = re.compile(r"no tests ran|NO TESTS RAN|Ran 0 tests")
 
 
 class Checker:
-    def __init__(self, timeline: Timeline, database: Database, board: Board) -> None:
+    def __init__(self, timeline: Timeline, database: Database, board: Board, shell: Shell) -> None:
+        self._shell = shell
         self._timeline, self._database, self._board = timeline, database, board
         self.confirmed = database.get("checks", Setup)  # None: the person has not been asked
 
@@ -63,7 +68,9 @@ class Checker:
     def last(self, check: Check) -> CheckRun | None:
         """Its last whole run, if nothing but checks has happened since."""
         run = self._database.get(f"run {pack(check)}", CheckRun)
-        since = run and self._timeline.steps.where("id > ? AND kind != 'check'", run.step, newest=1)
+        since = run and self._timeline.steps.where(
+            "id > ? AND kind NOT IN ('check', 'trial', 'tried')", run.step, newest=1
+        )
         return None if since else run
 
     def narrowed(self, check: Check, paths: Sequence[str]) -> Narrowed | None:
@@ -71,53 +78,83 @@ class Checker:
         slow = (self.seconds(check) or 0) >= SLOW_SECONDS
         return narrow(check, paths, self._timeline) if slow else None
 
+    def access_of(self, check: Check) -> set[Access]:
+        asked: set[Access] = {"network"} if check.network else set()
+        return (asked | (self._shell.granted(check.command) or set())) - {"all"}
+
     async def run(
         self,
         desk: Desk,
         check: Check,
         turn: int | None = None,
         part: Narrowed | None = None,
-        seconds: float = _LONGEST_SECONDS,
+        seconds: float | None = None,
         earlier: Sequence[CheckRun] = (),
-        post: bool = True,
     ) -> CheckRun:
-        """`earlier` runs tell its old problems from new ones. `post` lists them as present."""
+        """On the real files, as a step. `earlier` runs tell its old problems from new ones."""
         if part and not part.tests:
-            why = "The suite is slow, and no test bears on the change."
-            return CheckRun(check, "could not run", why, partial=True)
-        root = self._timeline.root
-        variables = environment(root, KEY_VARIABLES, check.folder) | {"CI": "true"}  # no watch mode
-        command = Command(part.command if part else check.command, root / check.folder, variables)
-        command.output = Excerpt(head=500_000, tail=1_500_000)
+            return _nothing_bears(check)
+        desk.tell_if_indexing()
+        text = part.command if part else check.command
+        command = await self._shell.command(text, check.folder, self.access_of(check), _NO_WATCH)
+        command.output = Excerpt(*_OUTPUT_READ)
+        seconds = seconds or await asyncio.to_thread(self._patience, check)
         step = await desk.run(
             command, seconds, Step("command", str(check), kind="check", turn=turn)
         )
-        run = CheckRun(check, "passed", seconds=command.seconds, step=step.id)
-        if part:
-            run = replace(run, tests=part.tests, partial=True)
 
         def conclude() -> CheckRun:
-            result = _compared(self._judged(run, command), earlier)
+            run = replace(compared(self._judged(check, part, command), earlier), step=step.id)
+            known = run.verdict != "could not run"
             if not part:
-                known = result.verdict != "could not run"
-                self._database.put(f"seconds {pack(check)}", command.seconds)
-                self._database.put(f"run {pack(check)}", result if known else None)
-            if post and result.verdict != "could not run":
-                self._board.post(check, result.problems)
+                self._database.put(f"run {pack(check)}", run if known else None)
+            if known:
+                self._board.post(check, run.problems)
                 self._board.post("command", ())
-            return result
+            return run
 
         return await asyncio.to_thread(conclude)
 
-    def _judged(self, run: CheckRun, command: Command) -> CheckRun:
+    async def try_out(
+        self, check: Check, part: Narrowed | None, overlay: Confinement | None
+    ) -> CheckRun:
+        """For a trial: no step is recorded, and its problems are not the project's."""
+        if part and not part.tests:
+            return _nothing_bears(check)
+        text, folder = part.command if part else check.command, check.folder
+        if overlay:
+            variables = self._shell.variables(folder) | _NO_WATCH
+            command = Command(text, self._timeline.root / folder, variables, overlay)
+        else:
+            command = await self._shell.command(text, folder, self.access_of(check), _NO_WATCH)
+        command.output = Excerpt(*_OUTPUT_READ)
+        await command.run(await asyncio.to_thread(self._patience, check), lambda _: None)
+        return await asyncio.to_thread(self._judged, check, part, command)
+
+    def _patience(self, check: Check) -> float:
+        """An edit that makes a quick check loop for ever should not cost an hour."""
+        usual = self.seconds(check)
+        quick = usual is not None and usual < SLOW_SECONDS
+        return _QUICK_PATIENCE_SECONDS if quick else _LONGEST_SECONDS
+
+    def _judged(self, check: Check, part: Narrowed | None, command: Command) -> CheckRun:
         output = self._board.masked(str(command.output)).strip()
-        run = replace(run, output=output[-_OUTPUT_KEPT:])
+        run = CheckRun(check, "passed", seconds=command.seconds, output=output[-_OUTPUT_KEPT:])
+        if part:
+            run = replace(run, tests=part.tests, partial=True)
+        else:
+            self._database.put(f"seconds {pack(check)}", command.seconds)
         if command.status == 0:
             return run
         if why := _obstacle(command, output):
             return replace(run, verdict="could not run", remark=f"could not run: {why}")
-        problems = self._board.read(output, run.check.folder)
-        return replace(run, verdict="failed", problems=tuple(problems))
+        problems = tuple(self._board.read(output, check.folder))
+        return replace(run, verdict="failed", problems=problems, marks=tuple(map(_mark, problems)))
+
+
+def _nothing_bears(check: Check) -> CheckRun:
+    why = "The suite is slow, and no test bears on the change."
+    return CheckRun(check, "could not run", why, partial=True)
 
 
 def _obstacle(command: Command, output: str) -> str:
@@ -131,21 +168,25 @@ def _obstacle(command: Command, output: str) -> str:
     return found[0][:200] if (found := _NO_TOOL.search(output[:5_000])) else ""
 
 
-def _compared(run: CheckRun, earlier: Sequence[CheckRun]) -> CheckRun:
-    earlier = [each for each in earlier if each.verdict != "could not run"]
+def compared(run: CheckRun, earlier: Sequence[CheckRun]) -> CheckRun:
+    earlier = [
+        each for each in earlier if each.check == run.check and each.verdict != "could not run"
+    ]
     counts = Counter[str]()
     for each in earlier:
         counts |= Counter(each.marks)
     new: list[Problem] = []
     old: list[Problem] = []
-    marks = tuple(_mark(problem) for problem in run.problems)
-    for problem, mark in zip(run.problems, marks, strict=True):
+    for problem, mark in zip(run.problems, run.marks, strict=True):
         (old if counts[mark] > 0 else new).append(problem)  # a second one of a kind is new
         counts[mark] -= 1
     verdicts = {each.verdict for each in earlier}
     before: Verdict | None = "failed" if "failed" in verdicts else "passed" if verdicts else None
+    # A failure that could not be read still counts as one, so that passing can be said to fix it.
+    fixed = (+counts).total() or int(before == "failed" and run.verdict == "passed")
+    fixed *= run.verdict == "passed" or bool(run.marks)
     problems = tuple([*new, *old][:_MOST_KEPT])
-    return replace(run, problems=problems, marks=marks, before=before, old=len(old))
+    return replace(run, problems=problems, before=before, old=len(old), fixed=fixed)
 
 
 def _mark(problem: Problem) -> str:

@@ -70,7 +70,7 @@ def detect(root: Path, ignores: Ignores) -> Setup:
         if not any(isinstance(each, Check) for each in here) and not place.folder:
             found += _make(place)
     scripts = [each for each in found if _is_script(each)]
-    if any(script.folder for script in scripts) and _is_workspace(root):
+    if any(script.folder for script in scripts) and _delegates(root):
         # The root's script only calls those of its packages.
         found = [each for each in found if each.folder or each not in scripts]
     return Setup.of(found)
@@ -113,21 +113,29 @@ def _python(place: Place) -> Iterator[Check | Formatter]:
     if "manage.py" in place.names and not wants_pytest:
         yield check(f"{python} manage.py test --noinput")
     elif (wants_pytest and (tests is not None or "pytest" in config)) or (
-        tests is not None and _has_pytest(place, has_venv)
+        tests is not None and _is_installed("pytest", place, has_venv)
     ):
         # With no environment of its own, the package in src/ is not installed, or another is.
         source = " -o pythonpath=src" * ("src" in place.names and not (has_venv or runner))
-        yield check(f"{python} -m pytest -q{source * ('pythonpath' not in config)}")
+        # Without that flag, one old bad import would keep every other test from running.
+        flags = f"-q --continue-on-collection-errors{source * ('pythonpath' not in config)}"
+        yield check(f"{python} -m pytest {flags}")
     elif tests is not None:
         plain = not tests or (place.path / tests / "__init__.py").exists()
         yield check(f"{python} -m unittest" + ("" if plain else f" discover -s {tests}"))
     ruff = config + place.text("ruff.toml", ".ruff.toml")
-    if "[tool.ruff" in config or not place.names.isdisjoint(("ruff.toml", ".ruff.toml")):
+
+    def has(tool: str) -> bool:
+        return bool(runner) or _is_installed(tool, place, has_venv)
+
+    uses_ruff = "[tool.ruff" in config or not place.names.isdisjoint(("ruff.toml", ".ruff.toml"))
+    if uses_ruff and has("ruff"):
         yield check(f"{runner}ruff check --no-fix")
-    if re.search(r"\[(tool\.)?mypy\]", mypy := config + place.text("mypy.ini", ".mypy.ini")):
-        yield check(
-            f"{runner}mypy" + ("" if re.search(r"(?m)^(files|packages) *=", mypy) else " .")
-        )
+    mypy = config + place.text("mypy.ini", ".mypy.ini")
+    if re.search(r"\[(tool\.)?mypy\]", mypy) and has("mypy"):
+        named = re.search(r"(?m)^(files|packages) *=", mypy)
+        target = "" if named else " src" if "src" in place.names else " ."
+        yield check(f"{runner}mypy --no-pretty{target}")
     if "[tool.black]" in config or "id: black" in hooks:
         yield Formatter(f"{runner}black -q --stdin-filename {{file}} -", place.folder, ("*.py",))
     elif re.search(
@@ -145,11 +153,13 @@ def _folder_of_tests(place: Place) -> str | None:
     return None
 
 
-def _has_pytest(place: Place, has_venv: bool) -> bool:
-    if not has_venv:
-        return shutil.which("pytest") is not None
-    programs = ("bin/pytest", "Scripts/pytest.exe")
-    return any(place.has_here_or_above(f"{v}/{p}") for v in (".venv", "venv") for p in programs)
+def _is_installed(tool: str, place: Place, has_venv: bool) -> bool:
+    programs = (
+        f"{v}/{p}" for v in (".venv", "venv") for p in (f"bin/{tool}", f"Scripts/{tool}.exe")
+    )
+    # pytest has to be the environment's own; a linter may be anywhere.
+    on_path = not (has_venv and tool == "pytest") and shutil.which(tool) is not None
+    return on_path or any(map(place.has_here_or_above, programs))
 
 
 def _javascript(place: Place) -> Iterator[Check | Formatter]:
@@ -160,7 +170,9 @@ def _javascript(place: Place) -> Iterator[Check | Formatter]:
     if types := next((n for n in ("typecheck", "type-check", "check-types") if n in scripts), None):
         yield Check(f"{manager} run {types}", place.folder)
     elif "tsconfig.json" in place.names and place.has_here_or_above("node_modules/.bin/tsc"):
-        yield Check("tsc --noEmit", place.folder)
+        # A configuration of nothing but references has no files of its own to check.
+        refers = '"references"' in place.text("tsconfig.json")
+        yield Check("tsc -b" if refers else "tsc --noEmit", place.folder)
     if "lint" in scripts:
         yield Check(f"{manager} run lint", place.folder)
     if "no test specified" not in scripts.get("test", "no test specified"):
@@ -203,6 +215,8 @@ def _is_script(check: Check | Formatter) -> bool:
     return re.match(r"(npm|pnpm|yarn|bun) run test", check.command) is not None
 
 
-def _is_workspace(root: Path) -> bool:
-    top = Place(root, "")
-    return "workspaces" in top.package or "pnpm-workspace.yaml" in top.names
+def _delegates(root: Path) -> bool:
+    script = Place(root, "").scripts.get("test", "")
+    return bool(
+        re.search(r"\s(-r|-ws|--recursive|--filter)\b|workspaces|\b(turbo|nx|lerna)\b", script)
+    )

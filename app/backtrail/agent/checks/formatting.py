@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from backtrail.agent.checks.narrowing import covered, from_folder, quoted
+from backtrail.agent.shell import Shell
 from backtrail.edits import EditRefused, decode, rewrite, split_lines
 from backtrail.edits.align import differences
 from backtrail.edits.text import with_line_feeds
-from backtrail.models import KEY_VARIABLES
-from backtrail.processes.commands import environment, filtered
+from backtrail.processes.commands import filtered
 from backtrail.protocol.checks import Formatter
 from backtrail.protocol.steps import Change, File
 from backtrail.store.contents import name_of
@@ -24,6 +24,7 @@ def formatted(
     contents: dict[str, bytes],
     formatters: Sequence[Formatter],
     timeline: Timeline,
+    shell: Shell,
 ) -> tuple[Change, ...]:
     """The changes, formatted. New contents are added to `contents`."""
     result = []
@@ -34,20 +35,27 @@ def formatted(
             before = b""
             if isinstance(change.before, File):
                 before = timeline.contents.get(change.before.content, change.path)
-            data = _format(formatter, timeline.root, change.path, before, contents[after.content])
+            data = _format(
+                formatter, shell, timeline.root, change.path, before, contents[after.content]
+            )
             contents[name_of(data)] = data
             change = replace(change, after=File(name_of(data), after.mode))
         result.append(change)
     return tuple(result)
 
 
-def _format(formatter: Formatter, root: Path, path: str, before: bytes, after: bytes) -> bytes:
+def _format(
+    formatter: Formatter, shell: Shell, root: Path, path: str, before: bytes, after: bytes
+) -> bytes:
     """`after` as it is if the formatter fails, as it does on a syntax error."""
     command = formatter.command.replace("{file}", quoted([from_folder(path, formatter.folder)]))
-    variables = environment(root, KEY_VARIABLES, formatter.folder)
+    # The model can edit the formatter's configuration, and that may be a program.
+    variables, confinement = shell.variables(formatter.folder), shell.confinement()
 
     def tidy(text: str) -> str | None:
-        output = filtered(command, root / formatter.folder, variables, text.encode(), _SECONDS)
+        output = filtered(
+            command, root / formatter.folder, variables, text.encode(), _SECONDS, confinement
+        )
         return with_line_feeds(decode(output).text) if output and output.strip() else None
 
     old, new = (with_line_feeds(decode(data).text) for data in (before, after))

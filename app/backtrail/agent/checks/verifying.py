@@ -6,13 +6,16 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from backtrail.agent.checks import checker
-from backtrail.agent.checks.narrowing import Narrowed, covered, narrow
-from backtrail.agent.checks.proving import run_without
+from backtrail.agent.checks.checker import compared
+from backtrail.agent.checks.narrowing import covered, narrow
+from backtrail.agent.checks.trials import Parts
 from backtrail.agent.diagnosing import recent_errors
 from backtrail.agent.moves import Turn, turn_of
 from backtrail.agent.run import Run
 from backtrail.protocol.checks import Check, CheckRun
+from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Checked, Notice, ToolResult
+from backtrail.protocol.plans import Conflicted, Undo
 from backtrail.settings.paths import prompt_text
 
 MOST_ROUNDS = 3
@@ -65,7 +68,7 @@ async def verify(run: Run) -> None:
     if fixing:
         runs += await asyncio.to_thread(recent_errors, run)
     rounds = sum(isinstance(body, Checked) and body.when == "after" for body in turn.bodies)
-    failed = [each for each in runs if each.verdict == "failed"]
+    failed = [each for each in runs if each.verdict == "failed" or each.is_regression]
     records: list[Checked | Notice] = [Checked(tuple(runs), "after")]
     if fixing and not (failed or rounds):
         records.insert(0, Notice(prompt_text("nothing-to-fix")))
@@ -73,23 +76,49 @@ async def verify(run: Run) -> None:
         # What failed before is told once: it may be the very thing that the person asked for.
         if failed and (fixing or not rounds or any(each.is_regression for each in failed)):
             report = await asyncio.to_thread(_report, run, failed)
-            name = "fix-errors" if fixing and not rounds else "checks-failed"
+            name = "checks-failed" if not fixing else "fix-more" if rounds else "fix-errors"
             records.append(Notice(prompt_text(name, report=report)))
-        elif turn.said.step and (proof := await _prove(run, turn.said.step, paths)):
+        elif turn.said.step and (proof := await _prove(run, turn, turn.said.step, paths)):
             records.append(Checked(proof, "without the fix"))
-            if all(each.verdict == "passed" for each in proof):
+            if all(each.verdict != "could not run" and not each.is_regression for each in proof):
                 records.append(Notice(prompt_text("proves-nothing", step=turn.said.step)))
     await run.record(*records)
 
 
-async def _prove(run: Run, fix: int, paths: Collection[str]) -> tuple[CheckRun, ...]:
-    """The new tests, run with the step that they are for set aside."""
-    parts: list[tuple[Check, Narrowed | None]] = []
+async def _prove(run: Run, turn: Turn, fix: int, paths: Collection[str]) -> tuple[CheckRun, ...]:
+    """The new tests, run without the step that they are for.
+
+    Older tests may fail without it too, so a second run leaves out the new tests as well.
+    """
+    if not (parts := await asyncio.to_thread(_test_parts, run, paths)):
+        return ()
+    run.desk.doing("Running the tests without the fix")
+
+    async def without(*steps: int) -> tuple[CheckRun, ...]:
+        plan = await asyncio.to_thread(run.timeline.plan, Undo(steps))
+        if plan.conflicts:
+            raise Conflicted(plan.conflicts)
+        gone = {change.path for change in plan.step.changes if change.after is None}
+        # A runner that is named a missing file runs nothing, so new files are not named.
+        left = [path for path in paths if path not in gone]
+        return await run.trials.attempt(plan, await asyncio.to_thread(_test_parts, run, left))
+
+    try:
+        with_new_tests, with_old_tests = await without(fix), await without(fix, *_edits(turn))
+        return tuple(compared(each, with_old_tests) for each in with_new_tests)
+    except BacktrailError as error:
+        return (
+            CheckRun(parts[0][0], "could not run", f"Step {fix} cannot be left out. {error.cause}"),
+        )
+
+
+def _test_parts(run: Run, paths: Collection[str]) -> Parts:
+    parts = []
     for check in run.terms.setup.checks:
         if (mine := covered(check, paths)) and "test" in check.command:
-            part = await asyncio.to_thread(narrow, check, mine, run.timeline)
+            part = narrow(check, mine, run.timeline)
             parts.append((check, part if part and part.tests else None))
-    return await run_without(run, fix, parts) if parts else ()
+    return parts
 
 
 def _report(run: Run, failed: Sequence[CheckRun]) -> str:
@@ -117,8 +146,12 @@ def _timed_out(run: CheckRun) -> bool:
     return run.verdict == "could not run" and run.seconds >= checker.SLOW_SECONDS
 
 
+def _edits(turn: Turn) -> list[int]:
+    return [b.step for b in turn.bodies if isinstance(b, ToolResult) and b.changed and b.step]
+
+
 async def _changed(run: Run, turn: Turn) -> set[str]:
-    ids = [b.step for b in turn.bodies if isinstance(b, ToolResult) and b.changed and b.step]
+    ids = _edits(turn)
     steps = await asyncio.to_thread(run.timeline.steps.among, ids) if ids else []
     ignored = run.timeline.tracker.scanner.ignores.ignored
     return {path for step in steps for path in step.paths if not ignored(path)}

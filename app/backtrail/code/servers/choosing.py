@@ -35,7 +35,10 @@ def launch_of(
         program = None
     program = program or _bundled(kind)
     if not program and not _program(kind, root, every):
-        return ServerStatus(kind.name, "missing", f"{kind.command[0]} is not installed.")
+        why = f"{kind.command[0]} is not installed."
+        if kind.command[0] == "tsc":
+            why = "It needs TypeScript 7, or for an older one, typescript-language-server."
+        return ServerStatus(kind.name, "missing", why)
     if not program or (kind.needs_trust and not trusted):
         why = "It runs the project's code, so it starts once the project is trusted."
         return ServerStatus(kind.name, "untrusted", why)

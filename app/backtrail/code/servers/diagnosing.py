@@ -46,6 +46,14 @@ def introduced(client: Client, before: Mapping[str, str | None]) -> Findings:
     return Findings(problems, new.texts)
 
 
+def foreseen(client: Client, after: Mapping[str, str | None]) -> list[Problem]:
+    """What `introduced` would find if the files held these texts."""
+    try:
+        return _new_problems(present(client, after), present(client, after, after))
+    finally:
+        client.show(after)
+
+
 def _problem(client: Client, path: str, lines: Lines, error: Json, advice: bool) -> Problem:
     start, code = error["range"]["start"], error.get("code", "")
     language = client.kind.languages[extension(path)].removesuffix("react")

@@ -84,6 +84,17 @@ class Servers:
             found = self._collect(asked)
         return Diagnosis(found.problems, (*found.pending, *skipped))
 
+    def foreseen(self, after: Mapping[str, bytes], seconds: float) -> tuple[Problem, ...]:
+        """The errors that those bytes would bring, as far as is known in time."""
+        since, problems = time.monotonic(), []
+        for server, paths in self._roster.group(after).items():
+            texts = {path: documents.text_of(after[path]) for path in paths[:_MOST_COMPARED]}
+            future = server.submit(partial(diagnosing.foreseen, after=texts))
+            server.wait(future, seconds, since)
+            if not future.cancel() and future.done() and not future.exception():
+                problems += future.result()
+        return tuple(problems)
+
     def late(self) -> Diagnosis:
         """What has arrived for pending paths, once. `pending` has those that are still awaited."""
         with self._lock:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFrame, QPlainTextEdit
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QWidget
 
 from backtrail.gui.widgets import STRETCH, Button, Elided, column, named, row, set_look
 
@@ -12,7 +12,7 @@ _MOST_LINES = 10
 class Composer(QFrame):
     sent = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, mode: QWidget) -> None:
         super().__init__()
         self.setProperty("role", "composer")
         self.editor = named(QPlainTextEdit(tabChangesFocus=True), "Message")
@@ -28,7 +28,7 @@ class Composer(QFrame):
         self.send.setProperty("round", True)
         self.stop = Button("Stop", icon="stop")
         self.go_on = Button("Continue", icon="play")
-        buttons = row(self.status, STRETCH, self.go_on, self.stop, self.send, margins=(4, 0, 0, 0))
+        buttons = row(mode, self.status, STRETCH, self.go_on, self.stop, self.send, margins=0)
         self.setLayout(column(self.editor, buttons, spacing=2, margins=8))
         self._fit()
         self._enable()

@@ -17,7 +17,6 @@ from backtrail.gui.widgets import (
     frame,
     label,
     row,
-    set_look,
     visible,
 )
 from backtrail.protocol.checks import Check, CheckRun
@@ -151,10 +150,12 @@ class CheckRow(Folded):
         verb = {"before": "Before the edits", "after": "Check"}.get(when, "Without the fix")
         super().__init__("checks", verb, str(run.check), run.output or run.remark)
         words = str(run)
-        if when == "without the fix" and run.verdict == "failed":
-            words, mark = "fails, as it should", ("check", "good")
-        elif run.verdict == "could not run":
+        if run.verdict == "could not run":
             words, mark = "not run", ("warning", "warning")
+        elif when == "without the fix":
+            words, mark = "fails, as it should", ("check", "good")
+            if not run.is_regression:
+                words, mark = "no new test fails", ("close", "bad")
         elif when == "before":
             mark = "", "muted"
         elif run.verdict == "passed" and when == "after":
@@ -175,21 +176,3 @@ class CheckRow(Folded):
             self._content.addLayout(
                 row(label(run.remark, "small", wrap=True), margins=(32, 0, 8, 4))
             )
-
-
-class ApprovalCard(QFrame):
-    def __init__(self, command: str, answer: Callable[[bool], object]) -> None:
-        super().__init__()
-        set_look(self, role="card", active=True)
-        self.run = Button("Run", lambda: answer(True), "primary")
-        self.run.setToolTip("Ctrl+Enter")
-        self.decline = Button("Don't run", lambda: answer(False))
-        # All of it, however long: what is out of sight would be approved too.
-        self.command = CodeBox(most_lines=1 << 20)
-        self.command.setMaximumBlockCount(0)
-        self.command.show_text(command)
-        remark = Elided("It runs with your permissions.", "small")
-        buttons = row(self.run, self.decline, STRETCH, remark)
-        self.setLayout(
-            column(label("Run this command?", "strong"), self.command, buttons, margins=12)
-        )

@@ -5,12 +5,14 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget
 
 from backtrail.chat.tree import Chat
 from backtrail.gui.actions import action, add_item
 from backtrail.gui.chat.composer import Composer
+from backtrail.gui.chat.jobs_bar import JobsBar
 from backtrail.gui.chat.model_picker import ModelPicker
 from backtrail.gui.chat.model_setup import ModelSetup
 from backtrail.gui.chat.transcript import WIDEST, Transcript
@@ -22,6 +24,7 @@ from backtrail.gui.widgets import (
     centred,
     column,
     empty_state,
+    frame,
     label,
     strip,
 )
@@ -41,8 +44,11 @@ from backtrail.protocol.messages import (
     Said,
 )
 from backtrail.protocol.models import ModelChoice, Retrying
+from backtrail.protocol.permissions import Mode
 from backtrail.protocol.plans import Choose, Plan, Rewind
 from backtrail.settings.paths import prompt_text
+
+_MODES: dict[Mode, str] = {"default": "Edit", "review": "Review each edit", "ask": "Ask only"}
 
 
 async def _awaited(work: Callable[[], Awaitable[object]]) -> None:
@@ -51,6 +57,7 @@ async def _awaited(work: Callable[[], Awaitable[object]]) -> None:
 
 class ChatPane(QFrame):
     changed = Signal()  # the branch on screen
+    permissions_wanted = Signal()
     rested = Signal()  # the next move is the person's
     proposed = Signal(object)  # a Request whose plan the person has to see
 
@@ -66,9 +73,11 @@ class ChatPane(QFrame):
         self._to_edit: dict[int, str] = {}
         self.setProperty("role", "page")
         self.model = ModelPicker(project, tasks)
-        self.transcript, self.composer = Transcript(project.history, tasks), Composer()
+        self.mode, self.jobs = Dropdown("Mode", self._fill_modes, "quiet"), JobsBar()
+        self.mode.show_text(_MODES[project.commands.permissions.mode])
+        self.transcript, self.composer = Transcript(project.history, tasks), Composer(self.mode)
         self.setup = ModelSetup(tasks)
-        advice = "The model reads, edits and, once you approve, runs your code."
+        advice = "The model reads, edits and runs your code. You can take back every step."
         if project.is_sample:
             advice = "Press Enter. The replies are recorded; the edits, tests and undo are real."
         self._empty = empty_state("model", "Say what you want", advice)
@@ -78,7 +87,7 @@ class ChatPane(QFrame):
 
         self.new_chat = action(self, "New chat", lambda: self._open(None), "Ctrl+N")
         self.stop = action(self, "Stop", self._stop, "Ctrl+.")
-        self._approve = action(self, "Run the command", self._run_or_send, "Ctrl+Return")
+        self._approve = action(self, "Approve", self._run_or_send, "Ctrl+Return")
         self._choose = [
             action(self, f"Choose option {n}", partial(self.choose, n), f"Alt+{n}")
             for n in range(1, 5)
@@ -88,7 +97,10 @@ class ChatPane(QFrame):
         new = Button("New chat", role="icon", icon="plus").follow(self.new_chat)
         bar = strip(label("CHAT", "caption"), self.chats, STRETCH, self.branches, new)
         content = column(
-            bar, self._pages, centred(self.composer, WIDEST, (16, 8, 16, 16)), spacing=0
+            bar,
+            self._pages,
+            centred(frame(column(self.jobs, self.composer, spacing=4)), WIDEST, (16, 8, 16, 16)),
+            spacing=0,
         )
         content.setStretch(1, 1)
         self.setLayout(content)
@@ -101,6 +113,7 @@ class ChatPane(QFrame):
         self.transcript.rewind_wanted.connect(self._rewind)
         self.model.setup_wanted.connect(self.show_setup)
         self.setup.chosen.connect(self._use_model)
+        self.jobs.stop_wanted.connect(lambda job: tasks.start(project.commands.stop(job.number)))
         self.setup.dismissed.connect(self._show_page)
         self._refresh()
 
@@ -135,6 +148,8 @@ class ChatPane(QFrame):
             case events.Streamed(progress=delta) if not isinstance(delta, Retrying):
                 self.transcript.stream(delta)
                 self._say_status("Thinking" if delta.thinking else "Writing")
+            case events.JobsChanged(running):
+                self.jobs.show_jobs(running)
             case events.CommandOutput(_, call, text):
                 self.transcript.add_output(call, text)
             case events.Activity(_, text):
@@ -147,9 +162,9 @@ class ChatPane(QFrame):
         self._pages.setCurrentWidget(self.setup)
         self._tasks.start(self.setup.search(), "offers")
 
-    def approve(self, approved: bool) -> None:
+    def approve(self, approved: bool, always: bool = False) -> None:
         if chat := self.chat:
-            self._start(lambda: self._project.approve(chat, approved))
+            self._start(lambda: self._project.approve(chat, approved, always))
 
     def choose(self, option: int) -> None:
         async def commit() -> None:
@@ -265,6 +280,7 @@ class ChatPane(QFrame):
     def _stop(self) -> None:
         if self._work and not self._work.cancelling():
             self._work.cancel()
+            self._tasks.start(self._project.stop())  # and its background jobs
 
     def _outcome(self) -> Outcome | None:
         if not (self.chat and self.branch):
@@ -343,6 +359,18 @@ class ChatPane(QFrame):
     def _other_branches(self) -> list[Message]:
         tips = self.chat.tips() if self.chat and self.branch else []
         return [tip for tip in tips if tip.id != self.branch[-1].id]
+
+    def _fill_modes(self, menu: QMenu) -> None:
+        commands = self._project.commands
+
+        def use(mode: Mode) -> None:
+            self.mode.show_text(_MODES[mode])
+            self._tasks.start(commands.permit(replace(commands.permissions, mode=mode)))
+
+        for mode, text in _MODES.items():
+            add_item(menu, text, partial(use, mode), mode == commands.permissions.mode)
+        menu.addSeparator()
+        add_item(menu, "Permissions…", self.permissions_wanted.emit)
 
     def _fill_chats(self, menu: QMenu) -> None:
         for title in self._titles:

@@ -8,10 +8,10 @@ from typing import Any
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from backtrail.gui.chat.approval_card import ApprovalCard
 from backtrail.gui.chat.fork_cards import ForkCards
 from backtrail.gui.chat.items import (
     GUTTER,
-    ApprovalCard,
     CheckRow,
     Folded,
     Item,
@@ -42,7 +42,8 @@ _DRAW_MS = 33
 
 
 class Transcript(QScrollArea):
-    approved = Signal(bool)
+    approved = Signal(bool, bool)  # and whether for always
+    fork_added = Signal(object)
     chosen = Signal(int)
     option_shown = Signal(object, int)
     step_shown = Signal(int)
@@ -56,6 +57,7 @@ class Transcript(QScrollArea):
         self._first = self._last_id = 0
         self._tools: dict[str, Item] = {}
         self.approval: ApprovalCard | None = None
+        self.forks: dict[str, ForkCards] = {}  # by call
         self.fork: ForkCards | None = None  # the open one
         self._loading: set[asyncio.Task[object]] = set()
         self._text = ""
@@ -77,7 +79,7 @@ class Transcript(QScrollArea):
         for task in self._loading:
             task.cancel()
         clear(self._items)
-        self._tools, self.approval, self.fork = {}, None, None
+        self._tools, self.forks, self.approval, self.fork = {}, {}, None, None
         self._branch, self._last_id = branch, 0
         self._first = max(0, len(branch) - _PAGE) if first is None else first
         while self._first and not isinstance(branch[self._first].body, Said | Reply):
@@ -99,15 +101,19 @@ class Transcript(QScrollArea):
                 self._put(aside(f"The model was told: {summary}"))
             case Reply() as reply:
                 self._add_reply(message, reply)
-            case Approval(call, command):
-                self.approval = ApprovalCard(command, self.approved.emit)
+            case Approval(call) as approval:
+                self.approval = ApprovalCard(approval, self.approved.emit)
                 self._put(self.approval, after=call)
+                self.load(self.approval.load(self._history))
             case Fork(call) as fork:
-                self.fork = ForkCards(fork, self.chosen.emit, self.option_shown.emit)
-                self._put(self.fork, message, after=call)
+                self.fork = self.forks[call] = cards = ForkCards(message.id, fork)
+                cards.chosen.connect(self.chosen)
+                cards.shown.connect(lambda number: self.option_shown.emit(fork, number))
+                self._put(cards, message, after=call)
                 if asking := self._tools.pop(call, None):
                     discard(asking)
-                self._load(self.fork.load(self._history))
+                self.load(cards.load(self._history))
+                self.fork_added.emit(cards)
             case Checked(runs, when):
                 self.drop_stream()
                 waiting = next((c for c, i in self._tools.items() if i.message is None), "")
@@ -120,7 +126,7 @@ class Transcript(QScrollArea):
                 self._settle(None)
                 if (item := self._tools.get(call)) and isinstance(item.content, ToolRow):
                     item.stands_for(message.id)
-                    self._load(self._finish(item.content, result))
+                    self.load(self._finish(item.content, result))
 
     def stream(self, delta: TextDelta) -> None:
         if not delta.thinking:
@@ -150,17 +156,17 @@ class Transcript(QScrollArea):
             self._checking.add_text(text)
 
     def allow_answers(self, allowed: bool) -> None:
-        if self.approval:
-            self.approval.run.setEnabled(allowed)
-            self.approval.decline.setEnabled(allowed)
-        for card in self.fork.cards if self.fork else ():
-            card.choose.setEnabled(allowed)
+        buttons = list(self.approval.buttons) if self.approval else []
+        for card in (card for cards in self.forks.values() for card in cards.cards):
+            buttons += [card.choose, card.switch]
+        for button in buttons:
+            button.setEnabled(allowed)
 
     def follow(self) -> None:
         self._from_bottom = 0
         self._resized()
 
-    def _load(self, work: Coroutine[Any, Any, None]) -> None:
+    def load(self, work: Coroutine[Any, Any, object]) -> None:
         """Work for a widget, which is cancelled if the widget goes."""
         self._loading.add(task := self._tasks.start(work))
         task.add_done_callback(self._loading.discard)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit
 
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.theme import code_font
@@ -39,18 +39,24 @@ class Entry(QFrame):
         self.folder = named(QLineEdit(owner.folder, placeholderText="In folder: the top"), "Folder")
         self.covers = named(QLineEdit(" ".join(owner.covers)), "Paths that it covers")
         self.covers.setPlaceholderText("For paths: all in that folder")
+        self.network = QCheckBox("Needs the network or a local service")
+        self.network.setChecked(isinstance(owner, Check) and owner.network)
         took = label("" if seconds is None else f"Last took {seconds:.1f} s", "small")
         remove = Button("Remove", lambda: discard(self), "icon", "close")
         lines = (
             row(self.command, remove, spacing=4),
             row(self.folder, self.covers, spacing=4, margins=(0, 0, 32, 0)),
         )
-        self.setLayout(column(*lines, took, spacing=4, margins=(0, 0, 0, 4)))
+        self.setLayout(
+            column(*lines, row(self.network, STRETCH, took), spacing=4, margins=(0, 0, 0, 4))
+        )
+        self.network.setVisible(self._kind is Check)
 
     def value(self) -> Check | Formatter:
         folder = self.folder.text().strip().removeprefix("./").strip("/")
         covers = tuple(self.covers.text().split())
-        return self._kind(self.command.text().strip(), "" if folder == "." else folder, covers)
+        parts = self.command.text().strip(), "" if folder == "." else folder, covers
+        return Check(*parts, self.network.isChecked()) if self._kind is Check else Formatter(*parts)
 
 
 class ChecksPage(QFrame):
@@ -111,7 +117,7 @@ class ChecksPage(QFrame):
             self._add(formatter)
         self._advice.setText(
             "Once you confirm them, these run without asking, around the model's edits."
-            " They run this project's code, and so may its own language servers."
+            " They run this project's code, in the sandbox where there is one."
             + " None was found in its files, so add your own."
             * (setup == Setup())
         )

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from PySide6.QtWidgets import QFrame, QStackedWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from backtrail.gui.markdown import Markdown
 from backtrail.gui.review.checks_page import ChecksPage
@@ -13,6 +14,7 @@ from backtrail.gui.review.form import Form
 from backtrail.gui.review.loading import load_diff
 from backtrail.gui.review.plan_page import PlanPage
 from backtrail.gui.review.problem_list import ProblemList
+from backtrail.gui.review.side_pages import ComparePage, OutputPage, PermissionsPage
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.widgets import (
     STRETCH,
@@ -33,6 +35,8 @@ from backtrail.protocol.steps import Change, Hunk
 
 
 class ReviewPane(QFrame):
+    turned = Signal()  # to another page
+
     def __init__(
         self, project: Project, tasks: Tasks, hand_over: Callable[[Plan], Awaitable[None]]
     ) -> None:
@@ -58,16 +62,23 @@ class ReviewPane(QFrame):
         self.checks = ChecksPage(project, tasks)
         self.problems = ProblemList()
         self.problem: Problem | None = None  # the one on show
-        for widget in (self._empty, self._changes, self.plan, self.checks):
+        self.comparison, self.output = ComparePage(), OutputPage()
+        self.permissions = PermissionsPage(project, tasks)
+        self._side_pages = self.checks, self.comparison, self.output, self.permissions
+        for widget in (self._empty, self._changes, self.plan, *self._side_pages):
             self._pages.addWidget(widget)
         self.undo = Button("Undo", role="flat", icon="undo")
         self.more = Button("More for this step", role="icon", icon="more")
         self.fix = Button("Fix", role="flat", icon="model")
-        bar = strip(label("REVIEW", "caption"), STRETCH, self.fix, self.undo, self.more)
+        self.more_for_problem = Button("More for this problem", role="icon", icon="more")
+        buttons = self.fix, self.more_for_problem, self.undo, self.more
+        bar = strip(label("REVIEW", "caption"), STRETCH, *buttons)
         content = column(bar, self._pages, self.problems, spacing=0)
         content.setStretch(1, 1)
         self.setLayout(content)
         self._pages.currentChanged.connect(self._show_buttons)
+        self._pages.currentChanged.connect(self.turned)
+        self.plan.conflicted.connect(self.turned)
         self._show_buttons()
 
     @property
@@ -75,14 +86,19 @@ class ReviewPane(QFrame):
         return self._pages.currentWidget() is self.plan
 
     @property
+    def has_side_page(self) -> bool:
+        return self._pages.currentWidget() in self._side_pages
+
+    @property
+    def needs_width(self) -> bool:
+        """Whether it shows two sides."""
+        conflict = self.is_planning and self.plan.has_had_conflicts
+        return conflict or self._pages.currentWidget() is self.comparison
+
+    @property
     def is_in_use(self) -> bool:
         """Whether it holds something of the person's that a new step must not replace."""
-        return (
-            self.is_planning
-            or self.form.isVisible()
-            or self.checks.isVisible()
-            or bool(self.problem)
-        )
+        return self.is_planning or self.form.isVisible() or self.has_side_page or bool(self.problem)
 
     def show_nothing(self) -> None:
         self._tasks.cancel("review")
@@ -125,6 +141,17 @@ class ReviewPane(QFrame):
         )
         self._tasks.start(load(), "review")
 
+    def show_page(self, page: QWidget) -> None:
+        self._pages.setCurrentWidget(page)
+
+    def show_output(self, title: str, text: str) -> None:
+        self.output.show_output(title, text)
+        self.show_page(self.output)
+
+    def show_permissions(self) -> None:
+        self.show_page(self.permissions)
+        self._tasks.start(self.permissions.load(), "review")
+
     def show_checks(self, then: Callable[[], object] | None = None) -> None:
         """`then` is called once they are confirmed."""
         self._pages.setCurrentWidget(self.checks)
@@ -151,6 +178,7 @@ class ReviewPane(QFrame):
 
     def _show_buttons(self) -> None:
         reading = self._pages.currentWidget() is self._changes
-        self.fix.setVisible(reading and self.problem is not None)
+        for button in (self.fix, self.more_for_problem):
+            button.setVisible(reading and self.problem is not None)
         for button in (self.undo, self.more):
             button.setVisible(reading and self.problem is None)

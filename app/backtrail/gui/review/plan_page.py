@@ -41,7 +41,7 @@ _VERBS = {"option": "Choose"}
 class PlanPage(QFrame):
     finished = Signal(object)  # the Step that it made, or None
     committed = Signal(object)  # the Plan
-    conflicted = Signal()
+    conflicted = Signal()  # or no longer
 
     def __init__(
         self, project: Project, tasks: Tasks, hand_over: Callable[[Plan], Awaitable[None]]
@@ -51,6 +51,7 @@ class PlanPage(QFrame):
         self.plan: Plan | None = None
         self._choices = Choices()
         self._paths: list[str] = []
+        self.has_had_conflicts = False
         self._title, self._summary = (
             label(role="heading", wrap=True),
             label(role="muted", wrap=True),
@@ -74,7 +75,7 @@ class PlanPage(QFrame):
         self._choices = Choices()
         entries = {file.path: verb_of(file) for file in shown(plan.step.changes)}
         entries |= {conflict.path: "Conflict in" for conflict in plan.conflicts}
-        self._paths = list(entries)
+        self._paths, self.has_had_conflicts = list(entries), bool(plan.conflicts)
         self.files.clear()
         for path, verb in entries.items():
             item = QListWidgetItem(visible(f"{verb} {path}"))
@@ -103,8 +104,7 @@ class PlanPage(QFrame):
         self._content.setStretch(0, int(bool(plan.conflicts)))
         self._content.setStretch(1, 1)
         self._fit()
-        if plan.conflicts:
-            self.conflicted.emit()
+        self.conflicted.emit()
         loading = load_diff(self.diff, self._project.history, plan.step.changes, plan.contents)
         self._tasks.start(loading, "plan diff")
 
@@ -131,7 +131,7 @@ class PlanPage(QFrame):
         self._fit()
 
     def _card(self, plan: Plan, conflict: Conflict) -> QFrame:
-        choosing = isinstance(plan.request, Choose) or plan.step.kind == "replay"
+        choosing = isinstance(plan.request, Choose) or plan.step.kind in ("replay", "switch")
         content = column(Elided(f"{conflict.path}: {conflict.why}", "strong"), margins=12)
         for clash in conflict.clashes[:_MOST_CLASHES]:
             sides = row()

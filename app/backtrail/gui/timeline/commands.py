@@ -1,6 +1,7 @@
 """What can be done with the selected steps."""
 
 from collections.abc import Callable, Coroutine
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
-from backtrail.gui.actions import action, context_menu, file_dialog
+from backtrail.gui.actions import action, add_item, context_menu, file_dialog
+from backtrail.gui.chat.fork_cards import SWITCHES
 from backtrail.gui.review.pane import ReviewPane
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.timeline.entries import AUTHORS, OptionEntry, PartEntry, StepEntry, status, when
@@ -40,6 +42,7 @@ class StepCommands:
         ) -> QAction:
             return action(owner, text, lambda: tasks.start(run()), keys)
 
+        self.switch_wanted: Callable[[str, int, bool], object] = lambda *_: None
         self.further: list[QAction] = []  # others' commands for the selection
         self.undo_last = action(
             owner, "Undo the model's last step…", lambda: self.propose(Undo()), "Ctrl+Alt+Z"
@@ -82,6 +85,9 @@ class StepCommands:
         self._tasks.banner.hide()
         self._tasks.start(show(), "plan")
 
+    async def reveal(self, step: int) -> None:
+        await self._timeline.reveal(step)
+
     def show_selection(self) -> None:
         steps, show = self.steps(), self._review.show_changes
         self.enable()
@@ -123,6 +129,11 @@ class StepCommands:
             each.setEnabled(bool(changed))
 
     def _fill(self, menu: QMenu) -> QMenu:
+        match self._timeline.graph.selected_rows():
+            case [OptionEntry(fork, number, waiting=False)]:
+                for text, keep in SWITCHES:
+                    add_item(menu, text, partial(self.switch_wanted, fork.call, number, keep))
+                return menu
         menu.addActions([self.undo, self.bring_back, self.undo_turn, self.restore])
         menu.addSeparator()
         menu.addActions([self.compare, self.label, self.summarise, self.split])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backtrail.gui.widgets import visible
-from backtrail.protocol.messages import Answer, Fork, Message, ToolResult
+from backtrail.protocol.messages import Answer, Fork, Message, Switched, ToolResult
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import counted
 
@@ -43,6 +43,7 @@ class OptionEntry:
     fork: Fork
     number: int
     waiting: bool
+    switched_to: bool = False
 
     @property
     def key(self) -> object:
@@ -57,13 +58,16 @@ Entry = StepEntry | PartEntry | OptionEntry
 
 def entries(steps: Sequence[Step], branch: Sequence[Message]) -> list[Entry]:
     """`steps` are the newest, with no gap. Forks from before them are left out."""
-    forks, chosen, made = [], {}, {}
+    forks, chosen, made, switched = [], {}, {}, {}
+    undone = {step.id for step in steps if step.undone}
     for message in branch:
         match message.body:
             case Fork() as fork:
                 forks.append(fork)
             case Answer(call=call, option=option):
                 chosen[call] = option
+            case Switched(call, option, switch) if switch not in undone:
+                switched[call] = option
             case ToolResult(call=call, step=step_id):
                 made[call] = step_id
     # Each option goes after a step: just above the step that answered it, or last while it waits.
@@ -73,7 +77,7 @@ def entries(steps: Sequence[Step], branch: Sequence[Message]) -> list[Entry]:
         place = float("inf") if waiting else step_id - 0.5 if step_id else fork.step + 0.25
         if not steps or place >= steps[0].id - 1:
             after[place] += [
-                OptionEntry(fork, number, waiting)
+                OptionEntry(fork, number, waiting, switched.get(fork.call) == number)
                 for number, option in enumerate(fork.options, 1)
                 if option.changes and number != chosen.get(fork.call)
             ]

@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QRect, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QToolTip
 
+from backtrail.gui.chat.fork_cards import MARKS
 from backtrail.gui.rows import RowView, draw_text, fill_rounded
 from backtrail.gui.theme import code_font, text_font, theme
 from backtrail.gui.timeline.entries import (
@@ -18,6 +19,7 @@ from backtrail.gui.timeline.entries import (
     when,
 )
 from backtrail.gui.widgets import tip, visible
+from backtrail.protocol.checks import Trial
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.value import counted
 
@@ -34,6 +36,7 @@ class Graph(RowView[Entry]):
 
     def __init__(self) -> None:
         super().__init__("Timeline", _ROW_HEIGHT)
+        self.trials: dict[object, Trial] = {}  # by an option's key
         self.brought: Mapping[int, Sequence[Problem]] = {}  # by step; those that are still there
 
     def fix_button_of(self, number: int) -> QRect:
@@ -111,9 +114,15 @@ class Graph(RowView[Entry]):
         small = text_font(11)
         if isinstance(entry, OptionEntry):
             draw_text(painter, first, str(entry), text_font(), "text" if entry.waiting else "muted")
-            remark = (
-                f"Option {entry.number} · {'waiting for you' if entry.waiting else 'not taken'}"
-            )
+            state = "switched to" if entry.switched_to else "not taken"
+            remark = f"Option {entry.number} · {'waiting for you' if entry.waiting else state}"
+            if trial := self.trials.get(entry.key):
+                icon, token = MARKS[trial.verdict]
+                if trial.verdict != "untried":
+                    theme.icon(icon, token).paint(
+                        painter, QRect(second.left(), second.top() + 4, 12, 12)
+                    )
+                    second.adjust(16, 0, 0, 0)
             draw_text(painter, second, remark, small, "muted")
             return
         step = entry.step

@@ -1,0 +1,139 @@
+"""Running checks on the folder as it would be after a plan.
+
+With bubblewrap, the plan is mounted over the project and the real files are untouched. Elsewhere it
+is applied, checked and taken back, as quiet steps, so that a crash is mended like any other. A copy
+would not do: an editable install makes tests in a copy import the original.
+"""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from typing import Any
+
+from msgspec.structs import replace
+
+from backtrail.agent.checks.checker import Checker
+from backtrail.agent.checks.narrowing import Narrowed
+from backtrail.agent.shell import Shell
+from backtrail.agent.threads import to_the_end
+from backtrail.processes.sandbox import Confinement, Overlaid, support
+from backtrail.protocol.checks import Check, CheckRun
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.plans import Choices, Plan, Undo
+from backtrail.protocol.steps import Change, File, Folder, Link, Step
+from backtrail.timeline.timeline import Timeline
+
+Parts = Sequence[tuple[Check, Narrowed | None]]
+NO_CHANGE = Plan(Step("human", ""))
+_SAVE_POLL_SECONDS = 0.2
+
+
+class Void(BacktrailError):
+    def __init__(self) -> None:
+        super().__init__("A file changed during the trial, so it has no verdict.", "Try again.")
+
+
+class Trials:
+    def __init__(self, timeline: Timeline, shell: Shell, checker: Checker) -> None:
+        self._timeline, self._shell, self._checker = timeline, shell, checker
+        self._room = asyncio.Semaphore(max(2, os.cpu_count() or 2))
+        self._alone = asyncio.Lock()
+
+    @property
+    def is_in_the_folder(self) -> bool:
+        return self._alone.locked() and not support().overlay
+
+    async def in_place(self) -> bool:
+        """Whether trials change the real folder for a moment, and so need consent."""
+        return not (await asyncio.to_thread(support)).overlay
+
+    def moment(self) -> int:
+        """The newest step that could change a verdict. Blocks."""
+        self._timeline.tracker.catch_up()
+        return self._timeline.steps.newest_id("size AND NOT quiet")
+
+    async def attempt(self, plan: Plan, parts: Parts) -> tuple[CheckRun, ...]:
+        """Raises Void if the files changed meanwhile."""
+        await asyncio.wrap_future(self._timeline.tracker.indexed)
+        in_place = await self.in_place()
+        # Two runs would tread on each other in the one real folder, or in the one database.
+        alone = in_place or any(self._checker.access_of(check) for check, _ in parts)
+        async with self._alone if alone else self._room:
+            began = await asyncio.to_thread(self.moment)
+            runs = []
+            for check, part in parts:
+                stage = self._applied(plan) if in_place else self._overlaid(plan, check)
+                async with stage as confinement:
+                    trying = self._checker.try_out(check, part, confinement)
+                    runs.append(await (self._until_a_save(trying, began) if in_place else trying))
+            if await asyncio.to_thread(self._edited_since, began, in_place):
+                raise Void
+            return tuple(runs)
+
+    @asynccontextmanager
+    async def _overlaid(self, plan: Plan, check: Check) -> AsyncIterator[Confinement | None]:
+        def enter() -> Confinement:
+            files = {change.path: self._overlay_of(change, plan) for change in plan.step.changes}
+            overlay = self._shell.sandbox.overlay(files, self._checker.access_of(check))
+            return stack.enter_context(overlay)
+
+        stack = ExitStack()
+        try:
+            yield await to_the_end(enter)
+        finally:
+            await to_the_end(stack.close)
+
+    def _overlay_of(self, change: Change, plan: Plan) -> Overlaid:
+        match change.after:
+            case File() as file:
+                return self._timeline.read(file, change.path, plan), file.mode
+            case Link(target):
+                return target
+            case _:
+                return True if change.after == Folder() else None
+
+    @asynccontextmanager
+    async def _applied(self, plan: Plan) -> AsyncIterator[Confinement | None]:
+        draft = Step("human", f"Trial: {plan.step.title}", plan.step.changes, "trial", quiet=True)
+        try:
+            if draft.changes:
+                await to_the_end(self._timeline.commit, replace(plan, step=draft))
+            yield None
+        finally:
+            await to_the_end(put_back, self._timeline)
+
+    async def _until_a_save(self, trying: Coroutine[Any, Any, CheckRun], began: int) -> CheckRun:
+        """The check is not recorded as a command, so a save meanwhile is the person's as ever."""
+        task = asyncio.ensure_future(trying)
+        try:
+            while not (await asyncio.wait([task], timeout=_SAVE_POLL_SECONDS))[0]:
+                if await asyncio.to_thread(self._edited_since, began, True):
+                    raise Void
+            return task.result()
+        finally:
+            if task.cancel():
+                await asyncio.wait([task])
+
+    def _edited_since(self, moment: int, in_place: bool) -> bool:
+        if self.moment() == moment:
+            return False
+        # In the real folder, a file that merely appeared is likely to be the check's own report.
+        steps = self._timeline.steps.where("id > ? AND NOT quiet", moment)
+        return not in_place or any(isinstance(c.before, File) for s in steps for c in s.changes)
+
+
+def put_back(timeline: Timeline) -> None:
+    """End a trial in the real folder. Also called at opening, for one that a crash broke off."""
+    for trial in timeline.steps.where("kind = 'trial' AND NOT undone"):
+        plan = timeline.plan(Undo((trial.id,)))
+        # Where the person has saved over the trial's lines, theirs stay.
+        mine = frozenset(conflict.path for conflict in plan.conflicts)
+        plan = timeline.plan(Undo((trial.id,)), Choices(keep_mine=mine)) if mine else plan
+        draft = replace(plan.step, title=f"End of {trial.title.lower()}", kind="tried", quiet=True)
+        timeline.commit(replace(plan, step=draft))
+        if mine:
+            raise BacktrailError(
+                f"You saved {', '.join(sorted(mine))} while a trial had changed the same lines.",
+                f"Your version was kept, and may hold the trial's lines: see step {trial.id}.",
+            )

@@ -1,0 +1,80 @@
+"""The model's commands: in the foreground, as background jobs, and their output on demand."""
+
+import asyncio
+from functools import partial
+
+from backtrail.agent.run import Run
+from backtrail.processes.commands import Command
+from backtrail.processes.sandbox import hint
+from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.messages import Intent, ToolCall
+from backtrail.protocol.permissions import ACCESS_WORDS
+from backtrail.protocol.steps import Step
+from backtrail.protocol.value import counted
+from backtrail.tools import tool
+
+_MOST_NAMED, _MOST_CHARACTERS = 20, 24_000
+
+
+async def run_command(run: Run, call: ToolCall, request: tool.Run) -> None:
+    run.desk.tell_if_indexing()
+    command = await run.shell.command(request.command, access=request.access)
+    if request.background:  # it runs beside the person's own work, so it gets no step
+        await run.record(Intent(call.id))
+        number = await run.shell.jobs.start(command)
+        await run.record(
+            await asyncio.to_thread(run.result, call.id, _account(run, number, command))
+        )
+        return
+    number = run.shell.jobs.add(command)
+
+    def ended(step: Step) -> None:
+        text = _account(run, number, command)
+        if paths := step.paths:
+            named = ", ".join(paths[:_MOST_NAMED] + ["…"] * (len(paths) > _MOST_NAMED))
+            text += f"\n[It changed {counted(len(paths), 'file')}: {named}]"
+        run.chat.append(run.result(call.id, text, failed=command.status is None, step=step))
+
+    draft, intend = (
+        Step("command", "", turn=run.chat.turn),
+        partial(run.chat.append, Intent(call.id)),
+    )
+    await run.desk.run(command, request.seconds, draft, call.id, intend, ended, run.shell.jobs)
+    found = await asyncio.to_thread(run.board.read, str(command.output)) if command.status else []
+    run.board.post("command", found)
+
+
+async def tend_job(run: Run, call: ToolCall, request: tool.Tend) -> None:
+    jobs = run.shell.jobs
+    if (command := jobs.get(request.number)) is None:
+        raise BacktrailError(f"Command {request.number} is not kept. A restart forgets them all.")
+    if request.stop:
+        await jobs.stop(request.number)
+
+    def read() -> str:
+        _, total = command.lines(0, 0)
+        start = request.start or max(1, total - request.lines + 1)
+        lines, _ = command.lines(start - 1, request.lines)
+        text = run.board.masked("\n".join(lines))[:_MOST_CHARACTERS]  # masked before it is cut
+        return f"{text}\n[From line {start} of {total}. {_state(run, request.number, command)}]"
+
+    await run.record(run.result(call.id, await asyncio.to_thread(read)))
+
+
+def _account(run: Run, number: int, command: Command) -> str:
+    output = str(command.output).rstrip()
+    lines = [output, f"[{_state(run, number, command)}]"]
+    if "characters left out]" in output:
+        lines.append(f"[Read the rest with command_output, number {number}.]")
+    lacked = hint(output) if command.status and command.confinement else ""
+    if lacked in ACCESS_WORDS:
+        lines.append(f'[The sandbox may be the cause. If so, run it with access ["{lacked}"].]')
+    return "\n".join(filter(None, lines))
+
+
+def _state(run: Run, number: int, command: Command) -> str:
+    if number not in dict(run.shell.jobs.running()):
+        return command.ending
+    if command.status is None:
+        return f"Running as job {number}"
+    return f"{command.ending}. What it started is still running, as job {number}"

@@ -1,0 +1,149 @@
+"""Keeping forks' cards true: their trials, which option is in effect, and switching."""
+
+from functools import partial
+
+from backtrail.gui.chat.fork_cards import ForkCards
+from backtrail.gui.chat.pane import ChatPane
+from backtrail.gui.review.pane import ReviewPane
+from backtrail.gui.tasks import Tasks
+from backtrail.gui.timeline.commands import StepCommands
+from backtrail.gui.timeline.graph import Graph
+from backtrail.problems import headline
+from backtrail.project import Project
+from backtrail.project.forks import IN_PLACE
+from backtrail.protocol.checks import Trial
+from backtrail.protocol.events import Tried
+from backtrail.protocol.messages import Fork
+from backtrail.protocol.plans import Plan, Rewind, Switch
+from backtrail.settings.paths import prompt_text
+
+QUICK_SECONDS = 10  # a trial this short is run again unasked
+
+
+class Forking:
+    def __init__(
+        self,
+        project: Project,
+        tasks: Tasks,
+        chat: ChatPane,
+        review: ReviewPane,
+        graph: Graph,
+        steps: StepCommands,
+    ) -> None:
+        self._project, self._forks, self._tasks = project, project.forks, tasks
+        self._chat, self._review, self._graph, self._steps = chat, review, graph, steps
+        self._live = ""  # the fork whose trials the person has seen start, by its call
+        self._branching: tuple[Rewind, int] | None = None
+        chat.transcript.fork_added.connect(self._adopt)
+        chat.rested.connect(self._rested)
+        steps.switch_wanted = self._switch_at
+
+    def handle(self, event: Tried) -> None:
+        if cards := self._chat.transcript.forks.get(event.call):
+            self._show(cards, event.option, event.trial)
+
+    def files_changed(self) -> None:
+        """The open fork's verdicts are out of date now."""
+        if (cards := self._chat.transcript.fork) and not self._chat.is_working:
+            self._tasks.start(self._reconsider(cards), "trials")
+
+    def refresh(self) -> None:
+        for cards in self._chat.transcript.forks.values():
+            if not cards.is_open:
+                self._chat.transcript.load(self._load(cards))
+
+    def committed(self, plan: Plan) -> None:
+        if self._branching and plan.request == self._branching[0]:
+            self._chat.choose(self._branching[1])
+        elif isinstance(plan.request, Switch):
+            words = prompt_text("repair", title=plan.step.title.removeprefix("Switch to: "))
+            offer = (
+                "Ask the model to repair",
+                lambda: self._chat.ask(partial(self._project.say, text=words)),
+            )
+            self._tasks.banner.tell("Later steps may still assume the old option.", offer=offer)
+        self._branching = None
+
+    def _adopt(self, cards: ForkCards) -> None:
+        cards.switched.connect(partial(self._switch, cards.message))
+        cards.compared.connect(lambda *pair: self._tasks.start(self._compare(cards, pair), "side"))
+        cards.output_wanted.connect(lambda n: self._tasks.start(self._output(cards, n), "side"))
+        cards.try_them.clicked.connect(lambda: self._tasks.start(self._try(cards), "trials"))
+        if self._chat.is_working:
+            self._live = cards.fork.call
+        else:  # a fork that was merely reopened runs nothing by itself
+            self._chat.transcript.load(self._load(cards))
+
+    def _rested(self) -> None:
+        if (cards := self._chat.transcript.fork) and cards.fork.call == self._live:
+            self._tasks.start(self._reconsider(cards, first=True), "trials")
+
+    async def _load(self, cards: ForkCards) -> list[Trial]:
+        """Show what is stored, and offer to try what has no verdict."""
+        if (chat := self._chat.chat) is None:
+            return []
+        trials = await self._forks.trials(chat, cards.fork)
+        for number, trial in enumerate(trials, 1):
+            self._show(cards, number, trial)
+        if not cards.is_open:
+            cards.settle(await self._forks.chosen(chat, cards.fork))
+            return trials
+        pairs = zip(cards.fork.options, trials, strict=True)
+        due = any(o.changes and (t.out_of_date or not (t.runs or t.conflict)) for o, t in pairs)
+        seconds = await self._forks.seconds(cards.fork, await self._forks.checks())
+        if not due or seconds == 0:
+            cards.offer_trial("No check covers these files, so they are not tried." * due)
+        else:
+            advice = [IN_PLACE * await self._forks.need_consent(), _expected(seconds)]
+            again = any(trial.runs for trial in trials)
+            cards.offer_trial(" ".join(advice).strip(), "Try again" if again else "Try the options")
+        return trials
+
+    async def _reconsider(self, cards: ForkCards, first: bool = False) -> None:
+        await self._load(cards)
+        checks = await self._forks.checks()
+        seconds = await self._forks.seconds(cards.fork, checks)
+        harmless = not (checks and await self._forks.need_consent())
+        if cards.fork.call == self._live and harmless and (first or (seconds or 0) < QUICK_SECONDS):
+            await self._try(cards)
+
+    async def _try(self, cards: ForkCards) -> None:
+        checks = await self._forks.checks()
+        self._live = cards.fork.call
+        cards.offer_trial(_expected(await self._forks.seconds(cards.fork, checks)))
+        await self._forks.try_options(cards.fork, checks, consent=True)
+        if self._chat.transcript.forks.get(cards.fork.call) is cards:
+            await self._load(cards)
+
+    def _show(self, cards: ForkCards, number: int, trial: Trial) -> None:
+        cards.cards[number - 1].show_trial(trial)
+        self._graph.trials[cards.fork.call, number] = trial
+        self._graph.viewport().update()
+
+    async def _compare(self, cards: ForkCards, pair: tuple[int, ...]) -> None:
+        assert self._chat.chat
+        trials = await self._forks.trials(self._chat.chat, cards.fork)
+        self._graph.clearSelection()
+        self._review.show_page(self._review.comparison)
+        sides = [(cards.fork.options[number - 1], trials[number - 1]) for number in pair]
+        await self._review.comparison.show_options(self._project.history, sides)
+
+    async def _output(self, cards: ForkCards, number: int) -> None:
+        assert self._chat.chat
+        trial = (await self._forks.trials(self._chat.chat, cards.fork))[number - 1]
+        parts = [f"$ {run.check}\n{run.output or run.remark}" for run in trial.runs]
+        parts += [f"{problem.tool}: {headline(problem)}" for problem in trial.foreseen]
+        self._graph.clearSelection()
+        self._review.show_output(f"Trial of option {number}", "\n\n".join(parts))
+
+    def _switch_at(self, call: str, option: int, keep: bool) -> None:
+        forks = (m for m in self._chat.branch if isinstance(m.body, Fork) and m.body.call == call)
+        self._switch(next(forks).id, option, keep)
+
+    def _switch(self, fork: int, option: int, keep: bool) -> None:
+        self._branching = None if keep else (Rewind(fork), option)
+        self._steps.propose(Switch(fork, option) if keep else Rewind(fork))
+
+
+def _expected(seconds: float | None) -> str:
+    return f"Each trial takes about {seconds:.0f} s." if seconds and seconds >= 2 else ""
