@@ -158,7 +158,7 @@ class Git:
             return True
         markers = ("index.lock", "rebase-merge", "rebase-apply", "sequencer")
         # Git takes a lock in its folder before it writes any file.
-        stirred = _modified(folder) > (since or now) - _FRESH_SECONDS
+        stirred = since is not None and _modified(folder) > since - _FRESH_SECONDS
         suspect = stirred or any((folder / name).exists() for name in markers)
         return suspect and is_rewriting(self.top)
 
