@@ -44,6 +44,10 @@ async def test_a_secret_is_in_no_request(bench, server, ignored):
         ("api/.env.local", f'export TOKEN="{OLD}" # ours\r\n'),
         (".env", f"DATABASE_URL=postgres://shop:{OLD}@db/shop\n"),
         (".env", f"A={OLD}\n".encode("utf-16")),
+        (".env", f'KEY="{OLD}" # the "live" one\n'),
+        (".env", f"KEY={OLD}\t# ours\n"),
+        (".env", f"export KEY={OLD};\n"),
+        ("ignored/deep/api.key", f"{OLD}\n"),
         ("credentials.json", f'{{"id": "x", "secret": "{OLD}", "port": 1}}'),
         ("secrets.yaml", f"db:\n  password: {OLD}\n"),
         (".netrc", f"machine example.com login me password {OLD}\n"),
@@ -53,11 +57,19 @@ async def test_a_secret_is_in_no_request(bench, server, ignored):
 async def test_values_are_masked_even_once_their_file_is_gone(bench, path, content):
     bench.write(path, content)
     bench.write("log.txt", f"rejected: {OLD}.\n")
+    bench.write(".gitignore", "ignored/\n")
     await bench.open()
 
     result = await outcome(bench, run(f"rm {path}; cat log.txt"))
 
     assert result.text.startswith(f"rejected: {MASK}.")
+
+
+async def test_a_password_in_an_inherited_address_is_masked(bench, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", f"postgres://shop:{OLD}@db/shop")
+    await bench.open()
+
+    assert f"shop:{MASK}@db" in (await outcome(bench, run("echo $DATABASE_URL"))).text
 
 
 async def test_ordinary_settings_do_not_garble_the_code(bench, monkeypatch):

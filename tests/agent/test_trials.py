@@ -112,9 +112,28 @@ async def test_i_can_choose_without_waiting(either_trial, bench, fork):
 async def test_a_save_stops_a_trial_in_the_real_folder_and_is_kept(bench, fork):
     task = await trying(bench, fork)
     bench.write("test_cart.py", SUITE + "# mine\n")
-    await task
+    with pytest.raises(BacktrailError, match=r"test_cart\.py changed during a trial"):
+        await task
     assert (bench.read("cart.py"), bench.read("test_cart.py")) == (CART, SUITE + "# mine\n")
     assert [step.author for step in await bench.steps()] == ["human"]
+
+
+async def test_a_checks_own_report_voids_no_verdict(either_trial, bench, fork):
+    trials = await tried(bench, fork, Check(f"echo $$ >> report.txt; {CHECK.command}"))
+    assert [trial.verdict for trial in trials] == ["failed", "passed"]
+
+
+async def test_a_change_to_ignored_settings_outdates_verdicts(either_trial, bench, fork):
+    await bench.person_saves(".gitignore", ".env\n")
+    await tried(bench, fork)
+    bench.write(".env", "MODE=2\n")
+    assert all(t.out_of_date for t in await bench.project.forks.trials(bench.chat, fork))
+
+
+async def test_an_option_that_keeps_the_tests_from_running_fixes_none(either_trial, bench, fork):
+    broken = offer(("Typo", ("cart.py", "A = 0", "A = one")), ("Leave it",))
+    trial, _ = await tried(bench, await bench.ask(say(broken)))
+    assert str(trial) == "fails: breaks 1"
 
 
 async def test_a_trial_that_a_crash_broke_off_is_put_back_on_opening(bench, fork):
@@ -255,3 +274,29 @@ async def test_bisect_tells_a_new_failure_from_one_that_was_always_there(either_
     culprit = await bench.model_does(edit("cart.py", "B = 1", "B = 2"))
     await bench.model_does(edit("cart.py", "NOTE = 1", "NOTE = 2"))
     assert (await bench.project.bisect(CHECK, consent=True)).id == culprit.id
+
+
+async def bisect_after(bench, *scripts):
+    bench.write("check.sh", "true\n")
+    await bench.open()
+    for number, script in enumerate(scripts, 1):
+        await bench.person_saves("check.sh", f"{script} # {number}\n")
+    return await bench.project.bisect(Check("sh check.sh"), consent=True)
+
+
+async def test_bisect_goes_round_steps_at_which_the_check_cannot_run(bench):
+    assert (await bisect_after(bench, "false", "false", "absent", *["false"] * 4)).id == 1
+
+
+async def test_bisect_gives_a_range_where_it_cannot_tell(bench):
+    with pytest.raises(BacktrailError, match="one of steps 2 to 4"):
+        await bisect_after(bench, "true", "absent", "absent", "false")
+
+
+async def test_bisect_passes_over_a_break_that_was_taken_back(bench):
+    await bisect_after(bench, "false")
+    await bench.person_saves("other.txt", "x\n")
+    await bench.do(Undo((1,)))
+    await bench.person_saves("check.sh", "exit 1\n")
+    last = (await bench.steps())[-1]
+    assert (await bench.project.bisect(Check("sh check.sh"), consent=True)).id == last.id

@@ -36,8 +36,10 @@ def test_switch_keeps_later_steps_unless_it_branches(shell):
     shell("switch", 2)
     assert [word in shell.read("a.txt") for word in ("UP", "down", "later")] == [False, True, True]
     assert "no option 3" in shell("switch", 3, status=2).stderr
-    shell("switch", 1, "--new-branch")
+    way_back = shell("switch", 1, "--new-branch").stderr.split("`")[1]
     assert [word in shell.read("a.txt") for word in ("UP", "down", "later")] == [True, False, False]
+    shell(*way_back.split()[1:])
+    assert [word in shell.read("a.txt") for word in ("UP", "down", "later")] == [False, True, True]
 
 
 def test_bisect_prints_the_step(either_trial, shell):

@@ -56,7 +56,7 @@ async def test_without_a_sandbox_trials_wait_for_my_consent(person, shop, model)
 
     shop.write("veto", "")
     await person.sees("out of date")
-    assert person.buttons("Try again")
+    await until(lambda: person.buttons("Try again"))
 
 
 async def test_a_reopened_fork_runs_nothing_by_itself(sandboxed, person, shop, model):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,7 +11,8 @@ from msgspec.structs import replace
 from backtrail.processes.commands import Command, environment
 from backtrail.processes.jobs import Jobs
 from backtrail.processes.prefixes import starts_with
-from backtrail.processes.sandbox import Confinement, Layout, Sandbox, support
+from backtrail.processes.sandbox import Confinement, Layout, Overlaid, Sandbox, support
+from backtrail.processes.sandbox.layout import is_made
 from backtrail.protocol.events import Event, JobsChanged
 from backtrail.protocol.models import KEY_VARIABLES
 from backtrail.protocol.permissions import Access, Grant, Job, Permissions
@@ -58,6 +60,13 @@ class Shell:
         self._timeline.tracker.indexed.result()  # the sandbox needs every ignored folder
         return self.sandbox.confine(access)
 
+    def overlay(
+        self, files: Mapping[str, Overlaid], access: Collection[str]
+    ) -> AbstractContextManager[Confinement]:
+        """Blocks."""
+        self._find_secrets()
+        return self.sandbox.overlay(files, access)
+
     def variables(self, folder: str = "") -> dict[str, str]:
         return environment(self._timeline.root, KEY_VARIABLES, folder)
 
@@ -70,12 +79,18 @@ class Shell:
     ) -> Command:
         def make() -> Command:
             self._timeline.tracker.catch_up()  # of folders that were ignored just now too
+            self._find_secrets()
             confinement = self.confinement({*access, *(self.granted(text) or ())})
             where = self._timeline.root / folder
             return Command(text, where, {**self.variables(folder), **more}, confinement)
 
         await asyncio.wrap_future(self._timeline.tracker.indexed)
         return await asyncio.to_thread(make)
+
+    def _find_secrets(self) -> None:
+        """A command can print a file from an ignored folder, which the timeline never lists."""
+        root, folders = self._timeline.root, self._timeline.tracker.index.ignored_folders()
+        self._timeline.secrets.search(folders, lambda folder: is_made(root / folder))
 
     def _layout(self) -> Layout:
         tracker, root = self._timeline.tracker, self._timeline.root

@@ -36,8 +36,14 @@ async def apply(session: Session) -> int:
     plan = await project.plan(request, choices)
     if choices != Choices():
         _check_named(choices, await project.plan(request))
+    branching = given.command == "switch" and isinstance(request, Rewind)
     if not given.json:
-        write(_described(plan))
+        then = (
+            f"\nThen option {given.option} is applied: see `backtrail options`."
+            if branching
+            else ""
+        )
+        write(_described(plan) + then)
     data = step_data(plan.step) | {
         "applied": False,
         "conflicts": msgspec.to_builtins(plan.conflicts),
@@ -62,13 +68,10 @@ async def apply(session: Session) -> int:
         warn("Nothing was written. Pass --yes to confirm, or --leave-out PATH to spare a file.")
         return WAITING
     step = await project.commit(plan, confirmed=True)
-    if given.command == "switch" and isinstance(request, Rewind):
-        step = (
-            await project.commit(
-                await project.plan(Choose(await forking.chat_id(session), given.option))
-            )
-            or step
-        )
+    if branching and step:
+        warn(f"To return to the old branch: `backtrail rewind {step.left}`.")
+        choice = await project.plan(Choose(await forking.chat_id(session), given.option))
+        step = await project.commit(choice) or step
     if step is None:  # an option that changes no file
         session.report(data | {"applied": True}, "Done.")
         return DONE

@@ -60,7 +60,7 @@ def build(
     board, shell = Board(timeline, emit), Shell(timeline, database, emit)
     end_leftovers(shell.private)
     checker = Checker(timeline, database, board, shell)
-    trials = Trials(timeline, shell, checker)
+    trials = Trials(timeline, database, shell, checker)
     options = Options(timeline, database, checker, trials, servers, emit)
     if onlooker := Onlooker(timeline, servers, board, emit) if use == "always" else None:
         cleanup.callback(onlooker.close)

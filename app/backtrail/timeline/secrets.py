@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
 from backtrail.edits import decode
-from backtrail.timeline.disk import Disk, stamp_of
+from backtrail.timeline.disk import Disk, settled_stamp, stamp_of
 
 MASK = "[secret hidden]"
 _SECRET_FILE = re.compile(
@@ -25,9 +27,11 @@ _JSON_MEMBER = re.compile(r""""[^"]*"\s*:\s*"(?:[^"\\]|\\.)*\"""")
 _PLAIN_WORD = re.compile(
     r"[A-Z]?[a-z]{0,15}|[A-Z]{0,8}|[\d.]*|(https?://)?(localhost|127\.0\.0\.1)[:\d/]*"
 )
+_URL_PASSWORD = re.compile(r"://[^:/@]*:([^@\s]+)@")
 _SHORTENED = re.compile(r"(?<!\S)(\S{0,200}?)(\.\.\.|…)(\S{0,200})")
 _SHORTEST = 6  # masking shorter values would garble ordinary text
 _LARGEST_FILE = 1_000_000
+_MOST_SEARCHED = 500  # folders, before each command
 
 
 def is_secret(path: str) -> bool:
@@ -41,19 +45,27 @@ def names_in(text: str) -> list[str]:
     return [m[1] for m in found if m and ":" not in m[1] and (m[2].strip("=") or m[1].isupper())]
 
 
+def _readings_of(written: str) -> set[str]:
+    """Shells, dotenv readers and JSON differ on where a value ends, and on its escapes."""
+    if widest := re.match(r"""(["'])(.*)\1""", written):
+        first = re.match(r"""(["'])((?:\\.|.)*?)\1""", written) or widest
+        return {widest[2], first[2], re.sub(r"""\\(["'$\\])""", r"\1", first[2])}
+    bare = re.split(r"\s#", written)[0].rstrip(", \t").strip("\"'")
+    return {bare, bare.rstrip(";")}
+
+
 def _values_in(text: str) -> Iterable[str]:
     members = _JSON_MEMBER.findall(text) if text.lstrip().startswith("{") else []
     for line in map(str.strip, [*text.splitlines(), *members]):
         if line.startswith("-----"):
             continue
         if (assignment := _ASSIGNMENT.fullmatch(line.lstrip("# "))) and assignment[2].strip("="):
-            quoted = re.match(r"""(["'])(.*)\1""", assignment[2])
-            value = quoted[2] if quoted else assignment[2].split(" #")[0].rstrip(", ").strip("\"'")
-            # `development` and `localhost` are in many a .env, and in the code too.
-            if _TELLING_NAME.search(assignment[1]) or not _PLAIN_WORD.fullmatch(value):
-                yield value
-                yield from value.split("\\n")
-                yield from re.findall(r"://[^:/@]*:([^@]+)@", value)
+            for value in _readings_of(assignment[2]):
+                # `development` and `localhost` are in many a .env, and in the code too.
+                if _TELLING_NAME.search(assignment[1]) or not _PLAIN_WORD.fullmatch(value):
+                    yield value
+                    yield from value.split("\\n")
+                    yield from _URL_PASSWORD.findall(value)
         elif not line.startswith("#"):
             yield from re.findall(r"(?<=password )\S+|(?<=:)[^:\s]+$|\S{16,}", line.strip("\"'"))
 
@@ -62,6 +74,7 @@ class Secrets:
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
         self._stamps: dict[str, bytes | None] = {}
+        self._listed: dict[str, tuple[bytes | None, list[str]]] = {}
         # A value stays masked after its file changes: the old one may still be valid.
         self._values: set[str] = set()
         with suppress(OSError):  # the usual place is covered before any sweep has come by
@@ -72,14 +85,36 @@ class Secrets:
         if is_secret(path):
             self._stamps.setdefault(path, None)
 
+    def search(self, folders: Iterable[str], skipped: Callable[[str], bool]) -> None:
+        """Notice those in folders that no sweep enters, the shallowest first. Reads only names."""
+        waiting = deque(folders)
+        for _ in range(_MOST_SEARCHED):
+            if not waiting:
+                break
+            with suppress(OSError):
+                if not skipped(folder := waiting.popleft()):
+                    waiting += self._folders_in(folder)
+
+    def _folders_in(self, folder: str) -> list[str]:
+        stamp = settled_stamp(os.lstat(full := self._disk.full(folder)), time.time_ns())
+        if stamp is None or self._listed.get(folder, (None,))[0] != stamp:
+            inner = []
+            with os.scandir(full) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        inner.append(f"{folder}/{entry.name}")
+                    else:
+                        self.notice(f"{folder}/{entry.name}")
+            self._listed[folder] = stamp, inner
+        return self._listed[folder][1]
+
     def add(self, values: Iterable[str]) -> None:
         self._values = self._values | {value for value in values if len(value) >= _SHORTEST}
 
     def add_environment(self, variables: Mapping[str, str]) -> None:
-        """The keys and tokens among them. A stand-in such as `ollama` is none."""
-        told = (
-            value.strip() for name, value in variables.items() if _TELLING_VARIABLE.search(name)
-        )
+        """The keys, tokens and passwords among them. A stand-in such as `ollama` is none."""
+        told = [v.strip() for name, v in variables.items() if _TELLING_VARIABLE.search(name)]
+        told += _URL_PASSWORD.findall("\n".join(variables.values()))
         self.add(value for value in told if not _PLAIN_WORD.fullmatch(value))
 
     def mask(self, text: str) -> str:

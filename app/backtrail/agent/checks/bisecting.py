@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from backtrail.agent.checks.trials import NO_CHANGE, Trials
 from backtrail.protocol.checks import Check, CheckRun
@@ -9,6 +10,8 @@ from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Restore
 from backtrail.protocol.steps import Step
 from backtrail.timeline.timeline import Timeline
+
+_MOST_UNKNOWN = 10  # points at which the check cannot run, before the search gives up
 
 
 def suspects(timeline: Timeline) -> list[Step]:
@@ -35,12 +38,32 @@ async def bisect(
             (runs[count],) = await trials.attempt(plan, [(check, None)])
         return runs[count]
 
-    async def first(is_bad: Callable[[CheckRun], bool]) -> int:
-        good, bad = -1, len(steps)
+    async def first(is_bad: Callable[[CheckRun], bool], good: int = -1) -> int:
+        bad, unknown = len(steps), list[int]()
         while bad - good > 1:
-            middle = (good + bad) // 2
-            good, bad = (good, middle) if is_bad(await run_after(middle)) else (middle, bad)
-        return bad
+            bounds = [good, *sorted(each for each in unknown if good < each < bad), bad]
+            low, high = max(pairwise(bounds), key=lambda gap: (gap[1] - gap[0], gap))
+            if high - low == 1 or len(unknown) == _MOST_UNKNOWN:
+                raise BacktrailError(
+                    f"`{check}` broke in one of steps {steps[max(good, 0)].id} to"
+                    f" {steps[bad - 1].id}. Between them it {runs[unknown[-1]].remark}."
+                )
+            run = await run_after(middle := (low + high) // 2)
+            if run.verdict == "could not run":
+                unknown.append(middle)
+            else:
+                good, bad = (good, middle) if is_bad(run) else (middle, bad)
+        return await standing(bad, is_bad)
+
+    async def standing(count: int, is_bad: Callable[[CheckRun], bool]) -> int:
+        """A break that was taken back since is not the present one."""
+        if count and (culprit := steps[count - 1]).undone:
+            mended = max(
+                (n for n, s in enumerate(steps, 1) if culprit.id in s.takes_back), default=0
+            )
+            if mended and not is_bad(await run_after(mended)):
+                return await first(is_bad, mended)
+        return count
 
     doing("Checking the folder as it is")
     now = await run_after(len(steps))

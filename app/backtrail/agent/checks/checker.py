@@ -165,6 +165,8 @@ def _obstacle(command: Command, output: str) -> str:
         return output.rpartition("\n")[2][:200] or "command not found"
     if command.status == 5 and _NO_TESTS.search(output):
         return "it found no tests"
+    if command.confinement and command.confinement.trial and "cross-device link" in output:
+        return "a folder cannot be renamed in a trial's overlay"
     return found[0][:200] if (found := _NO_TOOL.search(output[:5_000])) else ""
 
 
@@ -185,8 +187,16 @@ def compared(run: CheckRun, earlier: Sequence[CheckRun]) -> CheckRun:
     # A failure that could not be read still counts as one, so that passing can be said to fix it.
     fixed = (+counts).total() or int(before == "failed" and run.verdict == "passed")
     fixed *= run.verdict == "passed" or bool(run.marks)
+    if any(p.test for each in earlier for p in each.problems) and any(map(_stops_tests, new)):
+        fixed = 0  # those that failed may not have run at all
     problems = tuple([*new, *old][:_MOST_KEPT])
     return replace(run, problems=problems, before=before, old=len(old), fixed=fixed)
+
+
+def _stops_tests(problem: Problem) -> bool:
+    """Whether it arose while the code was compiled or imported, before any test began."""
+    importing = any(frame.function == "<module>" for frame in problem.frames)
+    return importing or not problem.test or problem.kind in ("SyntaxError", "IndentationError")
 
 
 def _mark(problem: Problem) -> str:

@@ -78,8 +78,12 @@ class Options:
                 baseline = group.create_task(self._baseline(fork, parts))
                 for number in due:
                     group.create_task(self._try(fork, number, parts, baseline))
-        except* (Void, Stale):
+        except* Stale:
             pass
+        except* Void as voids:
+            # An overlay keeps a check's writes to itself. Here they may be an option's output.
+            if await self._trials.in_place():
+                raise voids.exceptions[0] from None
         except* BacktrailError as errors:
             raise errors.exceptions[0] from None
         finally:

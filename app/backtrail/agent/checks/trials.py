@@ -22,6 +22,8 @@ from backtrail.protocol.checks import Check, CheckRun
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Choices, Plan, Undo
 from backtrail.protocol.steps import Change, File, Folder, Link, Step
+from backtrail.store.database import Database
+from backtrail.timeline.secrets import is_secret
 from backtrail.timeline.timeline import Timeline
 
 Parts = Sequence[tuple[Check, Narrowed | None]]
@@ -30,13 +32,21 @@ _SAVE_POLL_SECONDS = 0.2
 
 
 class Void(BacktrailError):
-    def __init__(self) -> None:
-        super().__init__("A file changed during the trial, so it has no verdict.", "Try again.")
+    def __init__(self, step: Step) -> None:
+        super().__init__(
+            f"{step.paths[0]} changed during a trial, so the trial has no verdict.",
+            f"If the check wrote that, and not you, undo step {step.id}.",
+        )
 
 
 class Trials:
-    def __init__(self, timeline: Timeline, shell: Shell, checker: Checker) -> None:
+    def __init__(
+        self, timeline: Timeline, database: Database, shell: Shell, checker: Checker
+    ) -> None:
         self._timeline, self._shell, self._checker = timeline, shell, checker
+        self._database = database
+        # Steps during trials in the real folder that changed only what checks created.
+        self._reports = database.get("reports", set[int]) or set()
         self._room = asyncio.Semaphore(max(2, os.cpu_count() or 2))
         self._alone = asyncio.Lock()
 
@@ -51,7 +61,15 @@ class Trials:
     def moment(self) -> int:
         """The newest step that could change a verdict. Blocks."""
         self._timeline.tracker.catch_up()
-        return self._timeline.steps.newest_id("size AND NOT quiet")
+        steps, condition = self._timeline.steps, "size AND kind NOT IN ('trial', 'tried')"
+        newest = steps.newest_id(condition)
+        while newest and not self._bears(steps.get(newest)):
+            newest = steps.newest_id(f"{condition} AND id < {newest}")
+        return newest
+
+    def _bears(self, step: Step) -> bool:
+        """Of ignored files, settings do. Logs and databases change all day."""
+        return step.id not in self._reports and (not step.quiet or any(map(is_secret, step.paths)))
 
     async def attempt(self, plan: Plan, parts: Parts) -> tuple[CheckRun, ...]:
         """Raises Void if the files changed meanwhile."""
@@ -67,15 +85,14 @@ class Trials:
                 async with stage as confinement:
                     trying = self._checker.try_out(check, part, confinement)
                     runs.append(await (self._until_a_save(trying, began) if in_place else trying))
-            if await asyncio.to_thread(self._edited_since, began, in_place):
-                raise Void
+            await asyncio.to_thread(self._check_unedited, began, in_place)
             return tuple(runs)
 
     @asynccontextmanager
     async def _overlaid(self, plan: Plan, check: Check) -> AsyncIterator[Confinement | None]:
         def enter() -> Confinement:
             files = {change.path: self._overlay_of(change, plan) for change in plan.step.changes}
-            overlay = self._shell.sandbox.overlay(files, self._checker.access_of(check))
+            overlay = self._shell.overlay(files, self._checker.access_of(check))
             return stack.enter_context(overlay)
 
         stack = ExitStack()
@@ -108,19 +125,24 @@ class Trials:
         task = asyncio.ensure_future(trying)
         try:
             while not (await asyncio.wait([task], timeout=_SAVE_POLL_SECONDS))[0]:
-                if await asyncio.to_thread(self._edited_since, began, True):
-                    raise Void
+                await asyncio.to_thread(self._check_unedited, began, True)
             return task.result()
         finally:
             if task.cancel():
                 await asyncio.wait([task])
 
-    def _edited_since(self, moment: int, in_place: bool) -> bool:
+    def _check_unedited(self, moment: int, in_place: bool) -> None:
         if self.moment() == moment:
-            return False
-        # In the real folder, a file that merely appeared is likely to be the check's own report.
-        steps = self._timeline.steps.where("id > ? AND NOT quiet", moment)
-        return not in_place or any(isinstance(c.before, File) for s in steps for c in s.changes)
+            return
+        steps = self._timeline.steps.where("id > ? AND kind NOT IN ('trial', 'tried')", moment)
+        if in_place:
+            earlier = self._timeline.steps.where("kind = 'check' AND size")
+            earlier += self._timeline.steps.among(self._reports)
+            made = {c.path for step in (*earlier, *steps) for c in step.changes if c.before is None}
+            self._reports |= {step.id for step in steps if made.issuperset(step.paths)}
+            self._database.put("reports", self._reports)
+        if edit := next(filter(self._bears, steps), None):
+            raise Void(edit)
 
 
 def put_back(timeline: Timeline) -> None:
