@@ -2,8 +2,8 @@ import asyncio
 import os
 
 import pytest
-from backtrail.processes.sandbox import support
 
+from backtrail.processes.sandbox import support
 from support.harness import Bench
 from support.keyrings import forget_entered_keys
 from support.strict_server import PROVIDERS, StrictServer

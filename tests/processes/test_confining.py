@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import tempfile
@@ -100,6 +101,15 @@ async def test_a_socket_of_the_host_is_hidden(place, confined):
 async def test_the_hosts_network_needs_access(place, confined, connect_to_host):
     assert hint(await place.refusal(connect_to_host, confined())) == "network"
     await place.says(connect_to_host, confined(["network"]))
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="needs root")
+async def test_root_can_work_in_another_users_project_but_not_outside_it(place, confined):
+    place.write({"a.txt": "a\n"})
+    for path in (place.root, place.root / "a.txt"):
+        os.chown(path, 4321, 4321)
+    assert await place.says("echo b >> a.txt && touch made && cat a.txt", confined()) == "a\nb"
+    assert "Read-only" in await place.refusal("touch ../outside", confined())
 
 
 async def test_other_processes_are_out_of_sight(place, confined):

@@ -15,6 +15,7 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from backtrail.processes.guard import guard
+from backtrail.processes.marks import new_mark
 
 Json = Any
 PATIENCE = 120.0  # seconds of silence after which a server counts as hung
@@ -58,7 +59,7 @@ class Connection:
                 self._process = subprocess.Popen(
                     command,
                     cwd=folder,
-                    env=variables,
+                    env=variables | {new_mark(): str(os.getpid())},
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,

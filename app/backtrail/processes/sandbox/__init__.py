@@ -1,6 +1,6 @@
 """Confining commands with bubblewrap. docs/sandbox.md says what is and is not confined."""
 
-from backtrail.processes.sandbox.access import ACCESS, hint
+from backtrail.processes.sandbox.access import hint
 from backtrail.processes.sandbox.bubblewrap import Support, support
 from backtrail.processes.sandbox.confinement import Confinement
 from backtrail.processes.sandbox.layout import Layout
@@ -8,7 +8,6 @@ from backtrail.processes.sandbox.sandbox import Sandbox, end_leftovers
 from backtrail.processes.sandbox.staging import Overlaid
 
 __all__ = [
-    "ACCESS",
     "Confinement",
     "Layout",
     "Overlaid",

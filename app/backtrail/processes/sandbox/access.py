@@ -1,12 +1,6 @@
-"""What a command may be given beyond the default."""
+"""Guessing what access a failed command lacked."""
 
 import re
-
-ACCESS = {
-    "network": "use the network, and servers on this machine",
-    "git": "change the Git repository",
-    "ignored": "write to ignored folders",
-}
 
 _READ_ONLY = re.compile(r"(?i)read-only file system|\bEROFS\b")
 _IN_GIT = re.compile(r"\.git\b|insufficient permission for adding an object|unable to create temp")

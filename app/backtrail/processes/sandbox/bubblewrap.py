@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,11 +18,12 @@ from backtrail.protocol.errors import BacktrailError
 # No --new-session: each command already has a session without a terminal, and the sandbox's
 # first process must stay in its process group, because killing that ends the whole sandbox.
 # No --die-with-parent: it would end a server as soon as the shell that started it returns.
-ISOLATION = (
-    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"),
+_ISOLATION = (
+    *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 _FLAGS = {"user": "--user", "net": "--net", "mnt": "--mount"}
+_CAP_SYS_ADMIN = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,19 @@ def program(name: str) -> str:
     raise BacktrailError(f"{'bubblewrap' if name == 'bwrap' else name} is not installed.")
 
 
+@cache
+def _is_administrator() -> bool:
+    """Root, as in many containers. In a user namespace it could not write others' files."""
+    held = re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())
+    return os.geteuid() == 0 and bool(held and int(held[1], 16) & _CAP_SYS_ADMIN)
+
+
+def isolation() -> tuple[str, ...]:
+    if _is_administrator():
+        return *_ISOLATION, "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"
+    return "--unshare-user", *_ISOLATION
+
+
 class Namespaces:
     """A loopback network, and `mounts` if any, that outlast the commands which enter them.
 
@@ -46,8 +61,10 @@ class Namespaces:
     """
 
     def __init__(self, mounts: Sequence[str] = ()) -> None:
-        kinds = ("user", "net", "mnt") if mounts else ("user", "net")
-        arguments = [program("bwrap"), "--unshare-user", "--unshare-net", "--dev-bind", "/", "/"]
+        unshared = ["net"] if _is_administrator() else ["user", "net"]
+        kinds = [*unshared, "mnt"] if mounts else unshared
+        arguments = [program("bwrap"), *(f"--unshare-{kind}" for kind in unshared)]
+        arguments += ["--dev-bind", "/", "/"]
         with tempfile.TemporaryFile() as report:
             arguments += [*mounts, "--info-fd", str(report.fileno())]
             arguments += ["/bin/sh", "-c", "echo; read _"]  # says it is ready, and waits for us
@@ -90,7 +107,7 @@ def obstacle(mounts: Sequence[str] = ()) -> str:
             arguments = [
                 *namespaces.entry(False),
                 program("bwrap"),
-                *ISOLATION,
+                *isolation(),
                 "/bin/sh",
                 "-c",
                 ":",

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from backtrail.processes.sandbox.bubblewrap import ISOLATION, Namespaces, program
+from backtrail.processes.sandbox.bubblewrap import Namespaces, isolation, program
 from backtrail.processes.sandbox.caches import Caches
 from backtrail.processes.sandbox.hiding import DEAD_VARIABLES, hide
 from backtrail.processes.sandbox.mounts import Mounts
@@ -40,5 +40,5 @@ class Confinement:
             changed |= caches.provide(mounts, variables, cleanup)
             mounts.update(self.project)
             hide(mounts, variables, self.private / "masks", network)
-            sandbox = [program("bwrap"), *ISOLATION, *mounts.arguments(), "--chdir", str(folder)]
+            sandbox = [program("bwrap"), *isolation(), *mounts.arguments(), "--chdir", str(folder)]
             yield [*entry, *sandbox, program("bash"), "-c", text], variables | changed

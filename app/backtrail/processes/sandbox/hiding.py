@@ -74,7 +74,8 @@ def hide(mounts: Mounts, variables: Mapping[str, str], masks: Path, network: boo
 
 def _credentials(variables: Mapping[str, str]) -> Iterator[str]:
     yield from (str(home()), *_SYSTEM)
-    for user in {user_home(variables), Path.home()}:
+    others = Path("/home").glob("*") if os.geteuid() == 0 else ()
+    for user in {user_home(variables), Path.home(), *others}:
         yield from (f"{user}/{name}" for name in _IN_HOME)
         for (variable, usual), names in _IN_XDG.items():
             for folder in {variables.get(variable), f"{user}/{usual}"}:

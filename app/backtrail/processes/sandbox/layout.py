@@ -45,9 +45,9 @@ def project_mounts(root: Path, layout: Layout, access: Collection[str]) -> Mount
     if "ignored" not in access:
         folders = [root / name for name in layout.ignored_folders if not _has_made_name(name)]
         folders = [each for each in folders if each.name != ".git" and not each.is_symlink()]
-        protected += [each for each in folders if not _is_made(each)]
+        protected += [each for each in folders if not is_made(each)]
         for link in (root / name for name in (".venv", "venv", "node_modules", "target", "build")):
-            if link.is_symlink() and (target := _inside(root, link)) and _is_made(target):
+            if link.is_symlink() and (target := _inside(root, link)) and is_made(target):
                 mounts.writable(target)
     if len(protected) > _MOST_PROTECTED:
         raise BacktrailError(
@@ -77,7 +77,7 @@ def _has_made_name(path: str) -> bool:
     )
 
 
-def _is_made(folder: Path) -> bool:
+def is_made(folder: Path) -> bool:
     return _has_made_name(folder.name) or any(os.path.exists(folder / m) for m in _MADE_MARKS)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from backtrail.processes.sandbox.access import ACCESS, hint
 from backtrail.processes.sandbox.bubblewrap import Namespaces, overlay_mount, support
 from backtrail.processes.sandbox.confinement import Confinement
 from backtrail.processes.sandbox.folders import remove, scratch
@@ -14,14 +13,13 @@ from backtrail.processes.sandbox.layout import Layout, project_mounts
 from backtrail.processes.sandbox.mounts import Mounts
 from backtrail.processes.sandbox.staging import Overlaid, stage
 from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.permissions import ACCESS_WORDS
 
 _TMP_KEPT_SECONDS = 7 * 24 * 3_600
 
 
 class Sandbox:
     """Its methods block, and raise BacktrailError rather than let a command run unconfined."""
-
-    hint = staticmethod(hint)
 
     def __init__(self, root: Path, private: Path, layout: Callable[[], Layout]) -> None:
         self._root, self._private, self._layout = root.resolve(), private.resolve(), layout
@@ -65,8 +63,9 @@ class Sandbox:
 def _checked(access: Collection[str], supported: bool) -> frozenset[str]:
     if not supported:
         raise BacktrailError(support().why)
-    if unknown := sorted(set(access) - set(ACCESS)):
-        raise BacktrailError(f"There is no access called {unknown[0]}: use {', '.join(ACCESS)}.")
+    if unknown := sorted(set(access) - set(ACCESS_WORDS)):
+        known = ", ".join(ACCESS_WORDS)
+        raise BacktrailError(f"There is no access called {unknown[0]}: use {known}.")
     return frozenset(access)
 
 

@@ -1,4 +1,4 @@
-"""What the sandbox adds to a command: python tests/processes/benchmark.py"""
+"""What the sandbox adds to a command: python tests/benchmarks/sandbox.py"""
 
 import asyncio
 import statistics
