@@ -34,13 +34,17 @@ def check(programs: Path, scratch: Path) -> None:
             sys.exit(f"{program} {arguments[0]} failed:\n{done.stdout}{done.stderr}")
         return done.stdout.strip()
 
+    def edits() -> list[dict[str, object]]:
+        """Without the checks, whose plugins may leave files."""
+        log = json.loads(run("backtrail", "log", "--json", "--project", shop))
+        return [step for step in log if step["kind"] != "check"]
+
     run("python", "-c", JOB, REPOSITORY / "tests")
     shop = Path(run("python", "-c", NEW_SAMPLE))
     said = run("backtrail", "run", "Fix it", "--project", shop, "--yes", "--choose", 1)
     assert "All four tests pass" in said, said
-    run("backtrail", "undo", 1, "--project", shop)
-    log = json.loads(run("backtrail", "log", "--json", "--project", shop))
-    assert [step["author"] for step in log] == ["model", "model", "human"], log
+    run("backtrail", "undo", edits()[0]["id"], "--project", shop)
+    assert [step["author"] for step in edits()] == ["model", "model", "human"], edits()
     cart = (shop / "shop" / "cart.py").read_text()
     assert "DISCOUNTS.get" in cart and "* count" not in cart, cart
 
