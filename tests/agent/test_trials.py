@@ -300,3 +300,22 @@ async def test_bisect_passes_over_a_break_that_was_taken_back(bench):
     await bench.person_saves("check.sh", "exit 1\n")
     last = (await bench.steps())[-1]
     assert (await bench.project.bisect(Check("sh check.sh"), consent=True)).id == last.id
+
+
+async def test_bisect_finds_a_break_after_a_mend(bench):
+    bench.write("check.sh", "false\n")
+    await bench.open()
+    for number, script in enumerate(["false"] * 5 + ["true", "false", "false"], 1):
+        await bench.person_saves("check.sh", f"{script} # {number}\n")
+    assert (await bench.project.bisect(Check("sh check.sh"), consent=True)).id == 7
+
+
+async def test_bisect_begins_where_the_check_last_passed(bench):
+    check = Check("sh check.sh")
+    await bisect_after(bench, "false", "false", "false")
+    await bench.person_saves("check.sh", "true\n")
+    await bench.project.run_checks([check])
+    await bench.person_saves("check.sh", "exit 1\n")
+    culprit = (await bench.steps())[-1]
+    await bench.person_saves("other.txt", "x\n")
+    assert (await bench.project.bisect(check, consent=True)).id == culprit.id

@@ -1,7 +1,7 @@
 """Which step broke a check: a binary search of the timeline, by trials."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from backtrail.agent.checks.trials import NO_CHANGE, Trials
@@ -70,15 +70,36 @@ async def bisect(
     if now.verdict != "failed":
         why = "passes" if now.verdict == "passed" else now.remark
         raise BacktrailError(f"`{check}` {why}, so no step can be named.")
-    count = await first(lambda run: run.verdict == "failed")
+
+    async def from_a_pass(counts: Iterable[int]) -> int:
+        for count in counts:
+            if (await run_after(count)).verdict == "passed":
+                return await first(_fails, count)
+        return 0
+
+    # A check often failed at first, was mended, and broke again: so begin where it last passed.
+    passes = await asyncio.to_thread(_last_pass, check, timeline)
+    count = await from_a_pass(sum(s.id <= each for s in steps) for each in passes)
+    count = count or await first(_fails)
+    count = count or await from_a_pass(len(steps) - 2**n for n in range(len(steps).bit_length()))
     if count == 0 and now.marks:  # it always failed somehow, but perhaps not in this way
-        count = await first(lambda run: run.verdict == "failed" and _has_all(run, now.marks))
+        count = await first(lambda run: _fails(run) and _has_all(run, now.marks))
     if count == 0:
         raise BacktrailError(
             f"`{check}` already failed before the first step that the timeline can go back to.",
             "The cause is older, or lies outside the recorded files.",
         )
     return steps[count - 1]
+
+
+def _last_pass(check: Check, timeline: Timeline) -> list[int]:
+    """The step of its newest passing run, if there is one."""
+    runs = timeline.steps.where("kind = 'check'", newest=200)
+    return [run.id for run in runs if (run.command, run.status) == (check.command, 0)][-1:]
+
+
+def _fails(run: CheckRun) -> bool:
+    return run.verdict == "failed"
 
 
 def _has_all(run: CheckRun, marks: Sequence[str]) -> bool:
