@@ -122,6 +122,7 @@ async def test_a_fork_can_be_answered_in_words(person, shop, model):
     await person.opens(shop.root)
     await person.says("go")
     await person.sees("Which?")
+    await until(lambda: person.buttons("Choose option 1"))
     await person.says("use Z instead")
     await person.sees("Neither.")
     assert "use Z instead" in model.heard()

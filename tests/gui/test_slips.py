@@ -135,6 +135,7 @@ async def test_an_options_conflict_is_handed_over_in_its_own_chat(person, shop, 
     await person.opens(shop.root)
     await person.says("the original task")
     await person.sees("Which?")
+    await until(lambda: person.buttons("Choose option 1"))
     shop.write("a.txt", "mine\n")
     await person.clicks("Choose option 1")
     await person.clicks("Ask the model")
