@@ -7,7 +7,7 @@ from backtrail.protocol.value import counted, printable
 from backtrail.settings.paths import prompt_text
 from backtrail.store.database import pack
 from backtrail.timeline.changes import sum_of
-from backtrail.timeline.secrets import is_secret
+from backtrail.timeline.steps import matters
 from backtrail.timeline.timeline import Timeline
 
 _MOST_TITLES, _MOST_DIFF = 20, 8_000
@@ -24,7 +24,7 @@ def news_for(chat: Chat, timeline: Timeline) -> Notice | None:
             break
     condition = "id > ? AND size AND id NOT IN (SELECT value FROM json_each(?))"
     unheard = timeline.steps.where(condition, told, pack(own))
-    steps = [step for step in unheard if not step.quiet or any(map(is_secret, step.paths))]
+    steps = [step for step in unheard if matters(step)]
     # Steps that cancel out, as a branch and the rewind that left it do, are no news.
     if not (rounds := [changes for changes in sum_of(steps) if changes]):
         return None

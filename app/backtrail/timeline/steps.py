@@ -13,8 +13,14 @@ from backtrail.protocol.steps import Author, Change, Part, Step
 from backtrail.protocol.value import printable
 from backtrail.store.database import Database, pack, unpack
 from backtrail.timeline import states
+from backtrail.timeline.secrets import is_secret
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+def matters(step: Step) -> bool:
+    """Of ignored files, settings do. Logs and databases change all day."""
+    return not step.quiet or any(map(is_secret, step.paths))
 
 
 class Steps:

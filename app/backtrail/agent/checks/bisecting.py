@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
-from backtrail.agent.checks.trials import NO_CHANGE, Trials
+from backtrail.agent.checks.trials import NO_CHANGE, NOT_A_TRIALS, Trials
 from backtrail.protocol.checks import Check, CheckRun
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Restore
@@ -16,9 +16,9 @@ _MOST_UNKNOWN = 10  # points at which the check cannot run, before the search gi
 
 def suspects(timeline: Timeline) -> list[Step]:
     """Everyone's steps, as far back as the folder can be restored."""
-    steps = timeline.steps.where("size AND kind NOT IN ('trial', 'tried')")
-    lost = [step.id for step in steps if step.pruned and not step.quiet]
-    return [step for step in steps if step.id > max(lost, default=0) and not step.pruned]
+    steps = timeline.steps.where(f"size AND {NOT_A_TRIALS}")
+    last_lost = max((step.id for step in steps if step.pruned and not step.quiet), default=0)
+    return [step for step in steps if step.id > last_lost and not step.pruned]
 
 
 async def bisect(
@@ -78,8 +78,8 @@ async def bisect(
         return 0
 
     # A check often failed at first, was mended, and broke again: so begin where it last passed.
-    passes = await asyncio.to_thread(_last_pass, check, timeline)
-    count = await from_a_pass(sum(s.id <= each for s in steps) for each in passes)
+    passed = await asyncio.to_thread(_last_pass, check, timeline)
+    count = await from_a_pass([sum(step.id <= passed for step in steps)]) if passed else 0
     count = count or await first(_fails)
     count = count or await from_a_pass(len(steps) - 2**n for n in range(len(steps).bit_length()))
     if count == 0 and now.marks:  # it always failed somehow, but perhaps not in this way
@@ -92,10 +92,10 @@ async def bisect(
     return steps[count - 1]
 
 
-def _last_pass(check: Check, timeline: Timeline) -> list[int]:
-    """The step of its newest passing run, if there is one."""
+def _last_pass(check: Check, timeline: Timeline) -> int:
+    """The step of its newest passing run, or 0."""
     runs = timeline.steps.where("kind = 'check'", newest=200)
-    return [run.id for run in runs if (run.command, run.status) == (check.command, 0)][-1:]
+    return max((r.id for r in runs if (r.command, r.status) == (check.command, 0)), default=0)
 
 
 def _fails(run: CheckRun) -> bool:

@@ -23,11 +23,12 @@ from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.plans import Choices, Plan, Undo
 from backtrail.protocol.steps import Change, File, Folder, Link, Step
 from backtrail.store.database import Database
-from backtrail.timeline.secrets import is_secret
+from backtrail.timeline.steps import matters
 from backtrail.timeline.timeline import Timeline
 
 Parts = Sequence[tuple[Check, Narrowed | None]]
 NO_CHANGE = Plan(Step("human", ""))
+NOT_A_TRIALS = "kind NOT IN ('trial', 'tried')"  # a condition on steps
 _SAVE_POLL_SECONDS = 0.2
 
 
@@ -61,15 +62,14 @@ class Trials:
     def moment(self) -> int:
         """The newest step that could change a verdict. Blocks."""
         self._timeline.tracker.catch_up()
-        steps, condition = self._timeline.steps, "size AND kind NOT IN ('trial', 'tried')"
+        steps, condition = self._timeline.steps, f"size AND {NOT_A_TRIALS}"
         newest = steps.newest_id(condition)
         while newest and not self._bears(steps.get(newest)):
             newest = steps.newest_id(f"{condition} AND id < {newest}")
         return newest
 
     def _bears(self, step: Step) -> bool:
-        """Of ignored files, settings do. Logs and databases change all day."""
-        return step.id not in self._reports and (not step.quiet or any(map(is_secret, step.paths)))
+        return step.id not in self._reports and matters(step)
 
     async def attempt(self, plan: Plan, parts: Parts) -> tuple[CheckRun, ...]:
         """Raises Void if the files changed meanwhile."""
@@ -134,7 +134,7 @@ class Trials:
     def _check_unedited(self, moment: int, in_place: bool) -> None:
         if self.moment() == moment:
             return
-        steps = self._timeline.steps.where("id > ? AND kind NOT IN ('trial', 'tried')", moment)
+        steps = self._timeline.steps.where(f"id > ? AND {NOT_A_TRIALS}", moment)
         if in_place:
             earlier = self._timeline.steps.where("kind = 'check' AND size")
             earlier += self._timeline.steps.among(self._reports)
