@@ -10,28 +10,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
-from backtrail.agent.moves import turn_of
-from backtrail.chat.tree import Chat
-from backtrail.models import parse_model
-from backtrail.project import Project, Terms
+from backtrail.core.commands import Core
+from backtrail.core.link import Link
 from backtrail.protocol.checks import Check, Setup
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Event, Trouble
-from backtrail.protocol.messages import (
-    Approval,
-    Ended,
-    Fork,
-    Outcome,
-    Paused,
-    Reply,
-    ToolResult,
-)
-from backtrail.protocol.plans import Choose
+from backtrail.protocol.messages import Approval, Fork
+from backtrail.protocol.replies import Report
 from backtrail.protocol.steps import paths_of
-from backtrail.timeline.review import as_text
+from backtrail.protocol.terms import Wishes
 
 __all__ = ["BacktrailError", "Question", "Request", "Result", "run", "run_async"]
 
+_Status = Literal["done", "waiting", "failed"]
+_STATUSES: dict[str, _Status] = {"done": "done", "failed": "failed", "refused": "failed"}
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -54,7 +46,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Result:
-    status: Literal["done", "waiting", "failed"]
+    status: _Status
     text: str  # the model's last words
     why: str  # it waits, or has failed
     files: list[str]  # that the turn has changed
@@ -97,28 +89,31 @@ async def run_async(
             warnings.append(f"{event.cause} {event.action}".strip())
             logging.getLogger("backtrail").warning(warnings[-1])
 
-    project = await Project.open(Path(folder), listen)
+    setup = None if checks is None else Setup(tuple(map(Check, checks)))
+    wishes = Wishes(model, budget, None, approve is True, setup, must_pass=bool(checks))
+    link = await Link(Path(folder), listen).open()
     try:
-        await project.mcp.ready()
-        await project.indexed()
-        choice = parse_model(model, project.plugins.providers) if model else project.settings.model
-        setup = project.checks.setup if checks is None else Setup(tuple(map(Check, checks)))
-        limit = project.settings.budget if budget is None else budget
-        terms = Terms(choice, limit, approve is True, setup)
-        project.composing.prompts.model = choice
-        current = await project.chat(chat) if chat else None
+        core = link.core
+        await core.catch_up()
+        since = (await core.report(chat)).last if chat else 0
         if flow:
-            current = await project.start_flow(current, flow, task, dict(arguments or {}))
-        elif task or not current:
-            current = await project.say(current, task, read_only, setup)
-        elif isinstance(project.outcome(current, setup), Paused):
-            await project.go_on(current)
-        while True:
-            outcome = await project.advance(current, terms)
-            if not await _answered(project, current, outcome, approve, answer):
-                return await _result(project, current, outcome, bool(checks), warnings)
+            chat = await core.start_flow(flow, task, dict(arguments or {}), chat, wishes)
+        elif task or not chat:
+            chat = await core.say(task, chat, wishes, read_only)
+        else:
+            await core.go_on(chat)
+        report = await core.advance(chat, wishes, since)
+        while await _answered(core, report, approve, answer):
+            since = since or report.turn  # an answer in words starts another
+            report = await core.advance(chat, wishes, since)
+        files = sorted({path for step in await core.steps(report.edits) for path in step.paths})
+        status = _STATUSES.get(report.status, "waiting")
+        steps, cost = list(report.edits), report.spent.cost
+        return Result(
+            status, report.reply, report.why, files, steps, cost, chat, report.value, warnings
+        )
     finally:
-        await project.close()
+        await link.close(waiting=lambda: None)
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -139,28 +134,24 @@ run = _blocking(run_async)
 
 
 async def _answered(
-    project: Project,
-    chat: Chat,
-    outcome: Outcome,
-    approve: bool | Approver,
-    answer: Answerer | None,
+    core: Core, report: Report, approve: bool | Approver, answer: Answerer | None
 ) -> bool:
-    if isinstance(outcome, Approval):
+    if isinstance(outcome := report.outcome, Approval):
         if callable(approve):
-            word = await _given(approve(await _request(project, outcome)))
+            word = await _given(approve(_request(outcome, report.subject)))
         else:
             word = (approve and outcome.is_routine) or None
         if word is not None:
-            await project.approve(chat, bool(word))
+            await core.approve(report.question, bool(word))
         return word is not None
     if not (isinstance(outcome, Fork) and answer):
         return False
     titles = tuple(option.title for option in outcome.options)
     word = await _given(answer(Question(outcome.question, titles)))
     if isinstance(word := titles.index(word) + 1 if word in titles else word, int):
-        await project.commit(await project.plan(Choose(chat.id, word)))
+        await core.choose(report.question, word)
     elif word is not None:
-        await project.say(chat, word)
+        await core.say(word, report.chat)
     return word is not None
 
 
@@ -168,34 +159,12 @@ async def _given(value: object) -> Any:
     return await value if inspect.isawaitable(value) else value
 
 
-async def _request(project: Project, approval: Approval) -> Request:
+def _request(approval: Approval, subject: str) -> Request:
     if approval.changes:
-        diff = "".join(map(as_text, await project.history.diffs(approval.changes, {})))
-        return Request("edit", ", ".join(paths_of(approval.changes)), diff, ())
-    if approval.command:
-        return Request("command", approval.command, "", approval.access)
+        return Request("edit", ", ".join(paths_of(approval.changes)), subject, ())
     if approval.action:
         return Request("tool", approval.action, approval.details, ())
-    return Request("note" if approval.note else "secret", approval.note or approval.secret, "", ())
-
-
-async def _result(
-    project: Project, chat: Chat, outcome: Outcome, must_pass: bool, warnings: list[str]
-) -> Result:
-    bodies = (turn := turn_of(chat.branch)).bodies
-    reply = next((body for body in bodies if isinstance(body, Reply)), Reply())
-    steps = [b.step for b in bodies[::-1] if isinstance(b, ToolResult) and b.step and b.changed]
-    files = sorted({path for step in await project.history.steps(steps) for path in step.paths})
-    troubles = [body.trouble for body in bodies if isinstance(body, Ended) and body.trouble]
-    troubles += ["The model declined the request."] * (reply.stop == "refused")
-    troubles += [f"`{each.check}` does not pass." for each in turn.failing(must_pass)]
-    status: Literal["done", "waiting", "failed"] = "waiting"
-    if isinstance(outcome, Approval | Fork):
-        why = outcome.question
-    elif isinstance(outcome, Paused):
-        why = outcome.why
-    else:
-        status, why = "failed" if troubles else "done", " ".join(troubles)
-    value = next((body.value for body in bodies if isinstance(body, Ended)), None)
-    cost = project.ledger.since_opening.cost
-    return Result(status, reply.text, why, files, steps, cost, chat.id, value, warnings)
+    kind: Literal["command", "note", "secret"] = (
+        "command" if approval.command else "note" if approval.note else "secret"
+    )
+    return Request(kind, subject, "", approval.access)

@@ -230,7 +230,7 @@ async def test_a_provider_is_metered_and_can_call_tools(bench):
     assert await bench.ask() == Done()
     last = [m.body for m in bench.chat.branch if isinstance(m.body, Reply)][-1]
     assert last.text == "small" and last.usage.input > 100 and len(results(bench)) == 1
-    assert bench.project.ledger.since_opening.dollars == 0.5
+    assert bench.project.ledger.since(bench.chat, 0).dollars == 0.5
 
 
 async def test_stopping_a_tool_keeps_what_it_wrote_as_its_step(bench):

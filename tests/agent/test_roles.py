@@ -117,7 +117,7 @@ async def test_an_edit_of_the_checklist_keeps_what_was_ticked_meanwhile(bench):
     seen = checklists.latest(bench.chat)
     bench.chat.append(checklists.ticked(seen, "Change a"))
     await bench.project.edit_checklist(bench.chat, seen, checklists.read(f"{PLAN}\n* c\n  and d"))
-    assert checklists.written(checklists.latest(bench.chat)).endswith(
+    assert str(checklists.latest(bench.chat)).endswith(
         "- [x] Change a\n- [ ] Change b\n- [ ] c and d"
     )
 

@@ -88,18 +88,19 @@ async def test_an_interrupted_command_is_ended_recorded_and_not_rerun(
     assert [step["paths"] for step in shell.json("log")] == [["log", "pids"]]
 
 
-def test_watch_reports_saves_and_keeps_a_second_process_out(shell):
+def test_watch_reports_saves_and_what_another_command_does(shell):
     watching = shell.start("watch", "--json")
     assert "Recording" in watching.stderr.readline()
 
     shell.write("b.txt", "mine\n")
     step = json.loads(watching.stdout.readline())
-    refused = shell("undo", step["id"], status=1).stderr
+    shell("undo", step["id"])
+    undone = json.loads(watching.stdout.readline())
     watching.send_signal(signal.SIGINT)
 
     finish(watching, 0)
-    assert "already open" in refused and "close it first" in refused
-    assert (step["author"], step["paths"]) == ("human", ["b.txt"]) and shell.exists("b.txt")
+    assert (step["author"], step["paths"]) == ("human", ["b.txt"])
+    assert undone["takes_back"] == [step["id"]] and not shell.exists("b.txt")
 
 
 @pytest.mark.parametrize("words", [["log"], ["log", "--json"], ["show", "9", "--json"]])

@@ -9,6 +9,7 @@ import msgspec
 
 from backtrail.agent.board import Board
 from backtrail.agent.flows.flow import Flow
+from backtrail.chat.fitting import shortened
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Notice, Said
 from backtrail.protocol.problems import Problem
@@ -17,7 +18,7 @@ from backtrail.settings.paths import prompt_text
 from backtrail.timeline.timeline import Timeline
 
 Asked = tuple[Said, *tuple[Notice, ...]]
-_MOST_DIFF = 12_000
+_MOST_DIFF, _MOST_OUTPUT = 12_000, 40_000
 
 
 def in_words(text: str, board: Board) -> Asked:
@@ -28,6 +29,14 @@ def in_words(text: str, board: Board) -> Asked:
         return Said(text), Notice(prompt_text("pasted", problems=board.told(problems)))
     board.post("pasted", ())
     return (Said(text),)
+
+
+def with_output(output: str, board: Board) -> Notice:
+    """A program's output that came with a message. Its errors are read from the whole of it."""
+    found = in_words(output, board)[1:]
+    text = prompt_text("piped", output=shortened(board.masked(output), _MOST_OUTPUT))
+    summary = f"{counted(output.rstrip().count(chr(10)) + 1, 'line')} of input"
+    return Notice("\n\n".join([text, *(notice.text for notice in found)]), summary)
 
 
 def to_fix_errors() -> Asked:

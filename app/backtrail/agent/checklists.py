@@ -17,11 +17,6 @@ def latest(chat: Chat) -> Checklist:
     return next((m.body for m in reversed(chat.branch) if isinstance(m.body, Checklist)), NONE)
 
 
-def written(checklist: Checklist) -> str:
-    tasks = (f"- [{'x' if task.done else ' '}] {task.text}" for task in checklist.tasks)
-    return "\n".join([f"Objective: {checklist.objective}", *tasks])
-
-
 def read(text: str, otherwise: Checklist | None = None) -> Checklist:
     """An indented line belongs to the task above it. Raises if there is no task."""
     prose: list[str] = []

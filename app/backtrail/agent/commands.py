@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from backtrail.agent.threads import to_the_end
 from backtrail.processes.commands import Command
 from backtrail.processes.jobs import Jobs
-from backtrail.protocol.events import Activity, CommandOutput, Event
+from backtrail.protocol.events import NO_CHAT, Activity, CommandOutput, Event
 from backtrail.protocol.steps import Step
 from backtrail.timeline.recorder import Also, Share
 from backtrail.timeline.secrets import MASK
 from backtrail.timeline.timeline import Timeline
 
-NO_CHAT = 0
 _LAST_WORD = re.compile(r"\S+\Z")
 
 

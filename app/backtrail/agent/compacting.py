@@ -117,7 +117,7 @@ async def _compact(run: Run, window: int) -> bool:
     before = prompt_of(chat, str(run.model(chat.root.role)))
     root = await asyncio.to_thread(_fresh_root, run)
     plan = checklists.latest(chat)
-    checklist = checklists.written(plan) if plan.tasks else ""
+    checklist = str(plan) if plan.tasks else ""
     closing = prompt_text("note", text=prompt_text("after-compaction", checklist=checklist))
     fixed = fitting.prompt_size(Prompt(root.instructions + closing, (), before.tools))
     if not run.parent:  # these are told again afterwards

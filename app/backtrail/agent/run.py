@@ -26,19 +26,10 @@ from backtrail.protocol.events import Event
 from backtrail.protocol.messages import Body, Prompt, Reply, ToolResult
 from backtrail.protocol.models import ModelChoice, Profile, Progress, Role
 from backtrail.protocol.steps import Step
+from backtrail.protocol.terms import Terms
 from backtrail.protocol.value import printable
 from backtrail.settings.config import Settings
 from backtrail.timeline.timeline import Timeline
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What the person has set for a run."""
-
-    model: ModelChoice | None
-    budget: float  # US dollars for one turn
-    approve_commands: bool = False
-    setup: Setup = Setup()  # the checks and formatters that may run unasked
 
 
 @dataclass(frozen=True)
@@ -73,7 +64,7 @@ class Run(Workshop):
         return Desk(self.timeline, self.emit, (self.parent or self.chat).id)
 
     def beside(self, side: Chat) -> "Run":
-        terms = dataclasses.replace(self.terms, setup=Setup())
+        terms = replace(self.terms, setup=Setup())
         return dataclasses.replace(self, chat=side, terms=terms, parent=self.chat)
 
     def profile(self, role: Role) -> Profile:
@@ -103,7 +94,8 @@ class Run(Workshop):
             prompt = replace(
                 prompt, instructions=f"{prompt.instructions}\n\n{profile.instructions}"
             )
-        account = self.ledger.account(self.parent or self.chat, self.terms.budget, purpose or role)
+        payer, terms = self.parent or self.chat, self.terms
+        account = self.ledger.account(payer, terms.budget, purpose or role, terms.token_budget)
         return await self.gateway.reply(self.model(role), prompt, show, account)
 
     async def record(self, *bodies: Body) -> None:

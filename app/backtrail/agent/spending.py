@@ -26,14 +26,15 @@ _DAYS = 30
 class Ledger:
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self.settings, self.tries = settings, Tries(home() / "usage.db")
-        self.since_opening = Spend()
         self.listeners: list[Callable[[], object]] = []  # each hears of every try, on the loop
         self._adopted: set[str] = set()
         self._adopting = threading.Lock()
 
-    def account(self, chat: Chat | None, budget: float, purpose: str) -> "Account":
+    def account(
+        self, chat: Chat | None, budget: float, purpose: str, token_budget: int | None = None
+    ) -> "Account":
         """`purpose` is a role, or such as "compaction" or "warm-up"."""
-        return Account(self, chat, budget, purpose)
+        return Account(self, chat, budget, token_budget or self.settings().token_budget, purpose)
 
     def totals(self, chat: Chat | None) -> Totals:
         """Blocks."""
@@ -43,6 +44,10 @@ class Ledger:
             return Totals(today=today)
         turn = self.tries.total("chat = ? AND turn = ?", key, chat.turn)
         return Totals(turn, self.tries.total("chat = ?", key), today)
+
+    def since(self, chat: Chat, when: float) -> Spend:
+        """Blocks."""
+        return self.tries.total("chat = ? AND time >= ?", self.key_of(chat), when)
 
     def statement(self, chat: Chat | None) -> Statement:
         """Blocks."""
@@ -68,9 +73,11 @@ class Ledger:
 class Account:
     """The meter of one request. It shares the cap of its chat's present turn, if it has one."""
 
-    def __init__(self, ledger: Ledger, chat: Chat | None, budget: float, purpose: str) -> None:
+    def __init__(
+        self, ledger: Ledger, chat: Chat | None, budget: float, token_budget: int, purpose: str
+    ) -> None:
         self._ledger, self._chat, self._budget, self._purpose = ledger, chat, budget, purpose
-        branch = chat.branch if chat else []
+        self._token_budget, branch = token_budget, chat.branch if chat else []
         self._turn = chat.turn if chat else None
         self._allowance = next((m.id for m in reversed(branch) if _renews(m)), None)
         self._own, self._expected = Spend(), 0
@@ -93,7 +100,7 @@ class Account:
         least = _least_usage(prompt, is_warm)
         self._expected = least.input
         if (cost := prices.cost(choice, least)) is None:
-            cap = ledger.settings().token_budget
+            cap = self._token_budget
             _hold(spent.unpriced_tokens, least.input, cap, "token budget", "{:,.0f} tokens".format)
         elif cost:
             _hold(spent.dollars, cost, self._budget, "budget", in_dollars)
@@ -108,9 +115,7 @@ class Account:
         place = time.time(), ledger.key_of(self._chat), self._turn, self._allowance
         counts = usage.input, usage.output, usage.cache_read
         ledger.tries.add([Try(*place, self._purpose, str(choice), *counts, cost, unpriced)])
-        spend = Spend(1, *counts, cost or 0, int(cost is None), unpriced)
-        self._own += spend
-        ledger.since_opening += spend
+        self._own += Spend(1, *counts, cost or 0, int(cost is None), unpriced)
 
 
 def _hold(spent: float, least: float, cap: float, name: str, words: Callable[[float], str]) -> None:

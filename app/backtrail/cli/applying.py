@@ -7,14 +7,13 @@ from itertools import zip_longest
 import msgspec
 
 from backtrail.cli import chatting, forking
-from backtrail.cli.reading import diff_text, step_data
-from backtrail.cli.session import DONE, FAILED, WAITING, Session, WrongUsage, agrees, warn, write
-from backtrail.protocol.errors import BacktrailError
+from backtrail.cli.console import DONE, FAILED, WAITING, agrees, warn, write
+from backtrail.cli.reading import step_data
+from backtrail.cli.session import Session
+from backtrail.protocol.errors import BacktrailError, WrongUsage
 from backtrail.protocol.plans import (
     Choices,
-    Choose,
     Conflict,
-    Plan,
     Redo,
     Replay,
     Request,
@@ -22,21 +21,20 @@ from backtrail.protocol.plans import (
     Rewind,
     Undo,
 )
+from backtrail.protocol.replies import Proposal
 from backtrail.protocol.steps import Hunk, Step
-from backtrail.timeline.changes import shown
-from backtrail.timeline.titles import verb_of
 
 _MOST_LISTED = 50
 
 
 async def apply(session: Session) -> int:
-    given, project = session.arguments, session.project
+    given, core = session.arguments, session.core
     request = await _request(session)
     named = (given.leave_out, given.keep_mine, given.take_back)
     choices = Choices(*(frozenset(map(session.path, paths)) for paths in named))
-    plan = await project.plan(request, choices)
     if choices != Choices():
-        _check_named(choices, await project.plan(request))
+        _check_named(choices, await core.propose(request))
+    plan = await core.propose(request, choices, diff=given.dry_run)
     branching = given.command == "switch" and isinstance(request, Rewind)
     if not given.json:
         then = (
@@ -52,11 +50,10 @@ async def apply(session: Session) -> int:
         "not_covered": plan.notes,
     }
     if given.dry_run:
-        text = await diff_text(session, plan.step.changes, plan.contents)
-        session.report(data | {"diff": text}, f"\n{text}")
+        session.report(data | {"diff": plan.diff}, f"\n{plan.diff}")
         return FAILED if plan.conflicts else DONE
     if plan.conflicts and given.ask_model:
-        return await chatting.hand_over(session, plan)
+        return await chatting.hand_over(session, request, choices)
     if plan.conflicts:
         session.report(data, "")
         warn(
@@ -68,11 +65,10 @@ async def apply(session: Session) -> int:
         session.report(data, "")
         warn("Nothing was written. Pass --yes to confirm, or --leave-out PATH to spare a file.")
         return WAITING
-    step = await project.commit(plan, confirmed=True)
-    if branching and step:
+    step = await core.apply(request, choices, plan.stamp, confirmed=True)
+    if given.command == "switch" and isinstance(request, Rewind) and step:
         warn(f"To return to the old branch: `backtrail rewind {step.left}`.")
-        choice = await project.plan(Choose(await forking.chat_id(session), given.option))
-        step = await project.commit(choice) or step
+        step = await core.choose(request.message, given.option) or step
     if step is None:  # an option that changes no file
         session.report(data | {"applied": True}, "Done.")
         return DONE
@@ -99,11 +95,11 @@ async def _request(session: Session) -> Request:
     if given.turn or given.part or given.flow is not None:
         if len(given.steps) != 1:
             raise WrongUsage("--turn, --flow and --part need exactly one step.")
-        (step,) = await session.project.history.steps(given.steps)
+        (step,) = await session.core.steps(given.steps)
         if given.flow is not None:
             return Undo(await _steps_of_flow(session, step, given.flow))
         if given.turn:
-            return Undo(tuple(s.id for s in await session.project.history.group(step)))
+            return Undo(tuple(s.id for s in await session.core.turn_of(step.id)))
         if given.part > len(step.parts):
             raise BacktrailError(
                 f"Step {step.id} has no part {given.part}.", "See `backtrail show`."
@@ -114,7 +110,7 @@ async def _request(session: Session) -> Request:
 
 
 async def _steps_of_flow(session: Session, step: Step, name: str) -> tuple[int, ...]:
-    for flow in reversed(await session.project.history.flows_of(step)):
+    for flow in reversed(await session.core.flows_of(step.id)):
         if re.sub("[-_]", " ", name).capitalize() in ("", flow.words):
             return flow.steps
     raise BacktrailError(
@@ -123,19 +119,16 @@ async def _steps_of_flow(session: Session, step: Step, name: str) -> tuple[int, 
     )
 
 
-def _check_named(choices: Choices, unsettled: Plan) -> None:
+def _check_named(choices: Choices, unsettled: Proposal) -> None:
     """A mistyped --leave-out must not let the file that it was meant for be changed."""
     known = {c.path for c in unsettled.step.changes} | {c.path for c in unsettled.conflicts}
     if unknown := (choices.leave_out | choices.keep_mine | choices.take_back) - known:
         raise WrongUsage(f"{min(unknown)} is not in the plan.", "See it with --dry-run.")
 
 
-def _described(plan: Plan) -> str:
-    files = shown(plan.step.changes)
-    lines = [plan.step.title]
-    for file in files[:_MOST_LISTED]:
-        source = f"{file.old_path} to " * (file.old_path != file.path)
-        lines.append(f"  {verb_of(file).lower():<6}  {source}{file.path}")
+def _described(plan: Proposal) -> str:
+    files = plan.files
+    lines = [plan.step.title, *(f"  {verb:<6}  {path}" for verb, path in files[:_MOST_LISTED])]
     if len(files) > _MOST_LISTED:
         lines.append(f"  and {len(files) - _MOST_LISTED:,} more")
     for conflict in plan.conflicts:

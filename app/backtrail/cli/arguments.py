@@ -87,7 +87,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     _add_common(parser)
-    parser.set_defaults(project=None, json=False, allow_broad=False)
+    parser.set_defaults(project=None, json=False, allow_broad=False, piped="")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="backtrail")
 
     def command(name: str, text: str) -> argparse.ArgumentParser:
@@ -125,7 +125,7 @@ def _flag(parser: argparse.ArgumentParser, name: str, text: str) -> None:
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
     text = "such as anthropic/NAME, ollama/NAME or local/NAME (default: the window's)"
-    parser.add_argument("--model", metavar="PROVIDER/NAME", help=text)
+    parser.add_argument("--model", default="", metavar="PROVIDER/NAME", help=text)
 
 
 def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> None:

@@ -2,77 +2,72 @@
 
 import asyncio
 import re
+from contextlib import suppress
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from backtrail.agent.moves import turn_of
-from backtrail.chat.tree import Chat
 from backtrail.cli import forking
 from backtrail.cli.checking import run_data, run_line, setup_for
-from backtrail.cli.reading import diff_text
-from backtrail.cli.recipes import start_recipe
-from backtrail.cli.session import (
-    DONE,
-    FAILED,
-    TALKING,
-    WAITING,
-    Session,
-    ask,
-    has_terminal,
-    warn,
-)
-from backtrail.project import Terms
+from backtrail.cli.console import DONE, FAILED, WAITING, ask, has_terminal, warn
+from backtrail.cli.piping import read_output
+from backtrail.cli.session import Session
 from backtrail.protocol.checks import Setup
-from backtrail.protocol.errors import BacktrailError, ModelError, NoModel
+from backtrail.protocol.errors import BacktrailError, ModelError, NoModel, WrongUsage
 from backtrail.protocol.messages import (
     Approval,
     Done,
-    Ended,
     Fork,
-    Outcome,
     Paused,
     Reply,
     Said,
     ToolResult,
     describe_call,
 )
-from backtrail.protocol.plans import Plan
+from backtrail.protocol.plans import Choices, Request
+from backtrail.protocol.replies import Report
+from backtrail.protocol.terms import Wishes
 
 
 async def talk(session: Session) -> int:
-    given, project = session.arguments, session.project
+    given, core = session.arguments, session.core
     if given.command == "flow" and not given.name:
-        return _list_flows(session)
-    chat = await latest(session) if given.command == "resume" else None
-    if given.command == "resume" and chat is None:
-        raise BacktrailError("This folder has no chat yet.", "Start one with `backtrail run TASK`.")
-    if given.token_budget:
-        project.settings = replace(project.settings, token_budget=given.token_budget)
-    terms = await _terms(session, chat, given.budget, approve=given.yes)
-    project.composing.prompts.model = terms.model
-    asking = None
-    if given.command == "fix" and (given.recipe or given.output):
-        asking = start_recipe(session, terms.setup)
-    elif given.command == "fix":
-        asking = project.fix_errors(chat, terms.setup)
-    elif given.command == "write-tests":
-        asking = project.write_tests(chat, given.step or given.subject, terms.setup)
-    elif given.command == "flow":
-        asking = project.start_flow(chat, given.name, " ".join(map(_kept_whole, given.words)))
-    elif given.message is not None:
-        flow = "plan-first" * getattr(given, "plan", False)
-        asking = project.say(chat, given.message, given.command == "ask", terms.setup, flow=flow)
-    if asking:
-        # The SDK loads while the folder is swept, which a new chat waits for.
-        loading = project.gateway.prepare(terms.model) if terms.model else asyncio.sleep(0)
-        chat, _ = await asyncio.gather(asking, loading)
-    assert chat
-    chat.check_sound()
-    if isinstance(project.outcome(chat, terms.setup), Paused):
-        await project.go_on(chat)
-    elif isinstance(project.outcome(chat, terms.setup), Done):
-        warn("That chat has ended. Give a message to go on with it.")
-    return await _work(session, chat, terms)
+        return await _list_flows(session)
+    chat = await session.chat_to_go_on_with() if given.command == "resume" else None
+    before = await core.report(chat) if chat else None
+    if before:
+        session.following.resume(before)
+    # These may never ask a model.
+    if given.model or not (given.command in ("flow", "fix") or (before and before.flow)):
+        await core.model(given.model, chat)
+    needs_checks = given.command in ("fix", "write-tests")
+    setup = Setup() if given.command == "ask" else await setup_for(session, needs_checks)
+    limits = given.budget, given.token_budget
+    wishes = Wishes(given.model, *limits, given.yes, setup, must_pass=bool(given.check))
+    if before and given.message is None:
+        await core.go_on(before.chat)
+        if isinstance((await core.report(before.chat, wishes)).outcome, Done):
+            warn("That chat has ended. Give a message to go on with it.")
+        return await _work(session, before.chat, wishes, before)
+    return await _work(session, await _ask(session, chat, wishes), wishes)
+
+
+async def _ask(session: Session, chat: int | None, wishes: Wishes) -> int:
+    given, core = session.arguments, session.core
+    match given.command:
+        case "fix" if given.recipe:
+            text = await asyncio.to_thread(read_output, given.output) if given.output else None
+            return await core.start_recipe(given.recipe, text, wishes)
+        case "fix" if given.output:
+            raise WrongUsage("--output is for a recipe.", "Add --recipe NAME.")
+        case "fix":
+            return await core.fix_errors(chat, wishes)
+        case "write-tests":
+            return await core.write_tests(given.step or given.subject, chat, wishes)
+        case "flow":
+            words = " ".join(map(_kept_whole, given.words))
+            return await core.start_flow(given.name, words, wishes=wishes)
+    read_only, plan_first = given.command == "ask", getattr(given, "plan", False)
+    return await core.say(given.message, chat, wishes, read_only, plan_first, output=given.piped)
 
 
 def _kept_whole(word: str) -> str:
@@ -81,151 +76,140 @@ def _kept_whole(word: str) -> str:
     return re.sub(r"(?s)^(\w+=)(.*\s.*)", rf"\1{quote}\2{quote}", word)
 
 
-def _list_flows(session: Session) -> int:
-    flows = session.project.flows.added
+async def _list_flows(session: Session) -> int:
+    flows = await session.core.flows()
     lines = [f"{flow.name} {flow.usage}".strip() + f"\n    {flow.summary}" for flow in flows]
-    data = [{"name": flow.name, "usage": flow.usage, "summary": flow.summary} for flow in flows]
-    session.report(data, "\n".join(lines) or "No plugin adds a flow here.")
+    session.report(list(map(asdict, flows)), "\n".join(lines) or "No plugin adds a flow here.")
     return DONE
 
 
-async def hand_over(session: Session, plan: Plan) -> int:
-    chat = await latest(session)
-    terms = await _terms(session, chat, None, approve=False)
-    return await _work(session, await session.project.hand_over(chat, plan), terms)
+async def hand_over(session: Session, request: Request, choices: Choices) -> int:
+    core, chat = session.core, await session.latest_chat()
+    await core.model(session.arguments.model, chat)
+    wishes = Wishes(session.arguments.model, setup=await setup_for(session, needed=False))
+    return await _work(session, await core.hand_over(request, choices, chat), wishes)
 
 
-async def _terms(session: Session, chat: Chat | None, budget: float | None, approve: bool) -> Terms:
-    replies = [m.body for m in chat.branch if isinstance(m.body, Reply)] if chat else []
-    command, model = session.arguments.command, None
-    try:
-        model = await session.model(replies[-1].model if replies else "")
-    except NoModel:
-        in_flow = command == "flow" or (chat and turn_of(chat.branch).said.flow)
-        if not (in_flow or command == "fix"):  # these may never ask one
-            raise
-    setup = (
-        Setup() if command == "ask" else await setup_for(session, command in ("fix", "write-tests"))
-    )
-    return Terms(model, budget or session.project.settings.budget, approve, setup)
-
-
-async def _work(session: Session, chat: Chat, terms: Terms) -> int:
-    start = len(chat.branch)
+async def _work(session: Session, chat: int, wishes: Wishes, before: Report | None = None) -> int:
+    """`before` is where the chat stood, if nothing new was asked."""
+    core, since = session.core, before.last if before else 0
+    session.following.follow(chat)
     while True:
         try:
-            outcome = await session.project.advance(chat, terms)
+            report = await core.advance(chat, wishes, since)
         except ModelError as error:
-            kept = f"The chat is kept for `backtrail resume --model {terms.model or 'MODEL'}`."
+            model = "MODEL"
+            with suppress(NoModel):
+                model = await core.model(wishes.model, chat)
+            kept = f"The chat is kept for `backtrail resume --model {model}`."
             raise ModelError(error.cause, f"{error.action} {kept}".strip()) from error
-        await asyncio.sleep(0)  # let the last events be printed first
-        if isinstance(outcome, Approval):
-            went_on = await _approve(session, chat, outcome, waited=len(chat.branch) == start)
+        since = since or report.turn  # an answer in words starts another
+        if isinstance(asked := report.outcome, Approval):
+            went_on = await _approve(session, report, asked, wishes, waited=report.last == since)
         else:
-            went_on = isinstance(outcome, Fork) and await forking.answer(
-                session, chat, outcome, terms
+            went_on = isinstance(asked, Fork) and await forking.answer(
+                session, report.question, wishes
             )
         if not went_on:
-            return await _report(session, chat, start, outcome)
+            return await _report(session, report, wishes)
 
 
-async def _approve(session: Session, chat: Chat, approval: Approval, waited: bool) -> bool:
+async def _approve(
+    session: Session, report: Report, approval: Approval, wishes: Wishes, waited: bool
+) -> bool:
     """Whether it was answered. --yes opens neither the sandbox nor a secret; --allow does, once."""
-    given, project = session.arguments, session.project
+    given, core = session.arguments, session.core
     always = waited and getattr(given, "always", False)
     allowed = always or (waited and getattr(given, "allow", False))
-    if allowed or (given.yes and given.command in TALKING and approval.is_routine):
-        await project.approve(chat, True, always)
+    if allowed or (wishes.approve and approval.is_routine):
+        await core.approve(report.question, True, always)
         return True
     if not has_terminal():
         return False
-    warn(await _approval_text(session, approval))
+    warn(f"{report.subject}\n{approval.terms}".strip())
     answer = await ask(
         f"{approval.question} [y, n, {'always, ' * bool(approval.prefix)}or a message]"
     )
     word = answer.lower()
     if word in ("y", "yes", "n", "no") or (approval.prefix and word in ("a", "always")):
-        await project.approve(chat, word[0] != "n", always=word[0] == "a")
+        await core.approve(report.question, word[0] != "n", always=word[0] == "a")
         return True
-    return bool(answer and await project.say(chat, answer))
+    return bool(answer and await core.say(answer, report.chat, wishes))
 
 
-async def _approval_text(session: Session, approval: Approval) -> str:
-    subject = approval.command or approval.secret or approval.note
-    subject = subject or f"{approval.action}\n{approval.details}".strip()
-    subject = subject or await diff_text(session, approval.changes)
-    return f"{subject}\n{approval.terms}".strip()
-
-
-async def _report(session: Session, chat: Chat, start: int, outcome: Outcome) -> int:
-    bodies = [message.body for message in chat.branch[start:]]
-    replies = [body for body in bodies if isinstance(body, Reply)]
-    spent = session.project.ledger.since_opening
-    if spent.unpriced and getattr(session.arguments, "budget", None):
+async def _report(session: Session, report: Report, wishes: Wishes) -> int:
+    if report.spent.unpriced and wishes.budget:
         warn("A model's price is not known, so --budget had no effect on it; --token-budget does.")
     data: dict[str, object] = {
-        "status": "done" if isinstance(outcome, Done) else "waiting",
-        "reply": replies[-1].text if replies else "",
-        "steps": [body.step for body in bodies if isinstance(body, ToolResult) and body.step],
-        "cost": spent.cost,
+        "status": report.status,
+        "reply": report.reply,
+        "steps": report.steps,
+        "cost": report.spent.cost,
     }
-    match outcome:
-        case Done() if replies and replies[-1].stop == "refused":
-            session.report(data | {"status": "refused"}, "")
+    match outcome := report.outcome:
+        case Done() if report.status == "refused":
+            session.report(data, "")
             warn("The model declined this request. Reword it, or use another model.")
             return FAILED
         case Done():
-            return await _conclude(session, chat, data)
+            return await _conclude(session, report, data)
         case Approval(command=command, access=access, secret=secret, note=note):
-            text = f"Waiting for approval: {await _approval_text(session, outcome)}"
+            text = f"Waiting for approval: {report.subject}\n{outcome.terms}"
             data |= {"note": note} if note else {}
             data |= {"tool": outcome.action, "details": outcome.details} if outcome.action else {}
             session.report(data | {"command": command, "access": access, "secret": secret}, text)
             flag = "--yes" if outcome.is_routine else "--allow"
             warn(f"Approve with `backtrail resume {flag}`, or give `backtrail resume MESSAGE`.")
         case Fork(question=question):
-            cards = await forking.cards(session, chat, outcome)
-            text = forking.text_of(outcome, cards)
-            session.report(data | {"question": question, "options": cards}, text)
+            shown = await session.core.cards(report.question, wishes)
+            cards = list(map(forking.card_data, shown.cards))
+            session.report(data | {"question": question, "options": cards}, forking.text_of(shown))
             choosing = "`backtrail resume --choose N`, or " * bool(cards)
             warn(f"Go on with {choosing}`backtrail resume MESSAGE`.")
         case Paused(why):
             session.report(data | {"paused": why}, f"Paused. {why}")
             warn("Go on with `backtrail resume`.")
+        case None:
+            raise BacktrailError("This chat has been taken up in another Backtrail.")
     return WAITING
 
 
-async def _conclude(session: Session, chat: Chat, data: dict[str, object]) -> int:
+async def _conclude(session: Session, report: Report, data: dict[str, object]) -> int:
     """The model's word is not the last: a check that it left failing is a failure."""
-    turn, checks = turn_of(chat.branch), session.project.checks
-    for trouble in (b.trouble for b in turn.bodies if isinstance(b, Ended) and b.trouble):
-        session.report(data | {"status": "failed", "error": trouble}, "")
-        warn(trouble)
+    core, runs = session.core, report.checks
+    if report.trouble:
+        session.report(data | {"error": report.trouble}, "")
+        warn(report.trouble)
         return FAILED
-    for value in (b.value for b in turn.bodies if isinstance(b, Ended) and b.value is not None):
-        data["value"] = value
-        if isinstance(value, str):
-            warn(value)
-    runs, bad = turn.checks, turn.failing(bool(getattr(session.arguments, "check", None)))
-    status = {"status": "failed"} if bad else {}
-    session.report(data | status | {"checks": list(map(run_data, runs))}, "")
-    for run in bad:
+    if report.value is not None:
+        data["value"] = report.value
+        if isinstance(report.value, str):
+            warn(report.value)
+    session.report(data | {"checks": list(map(run_data, runs))}, "")
+    for run in report.failing:
         warn(f"Not passing: {run_line(run)}")
-    if turn.said.aim == "green" and not bad:
+    if report.aims_at_green and not report.failing:
         warn("Every check passes." if runs else "There is no check to run. See `backtrail checks`.")
-    edited = any(isinstance(body, ToolResult) and body.changed for body in turn.bodies)
-    if edited and not (runs or checks.is_confirmed or session.arguments.yes):
-        for check in (await checks.detect()).checks[:1]:
+    if report.edits and not (runs or session.arguments.yes or await core.checks()):
+        for check in (await core.detect_checks()).checks[:1]:
             warn(f"`{check}` was not run. Allow it with `backtrail checks --confirm`.")
-    return FAILED if bad else DONE
+    return FAILED if report.failing else DONE
+
+
+async def compact(session: Session) -> int:
+    chat = await session.chat_to_go_on_with()
+    session.following.follow(chat)
+    summary = await session.core.compact(chat, Wishes(session.arguments.model))
+    session.report({"summary": summary}, summary)
+    return DONE
 
 
 async def messages(session: Session) -> int:
-    chat = await latest(session)
-    current = {message.id for message in chat.branch} if chat else set()
+    core, chat = session.core, await session.latest_chat()
+    current = {message.id for message in await core.messages(chat)} if chat else set()
     rows = []
     verbs: dict[str, str] = {}
-    for message in chat.messages() if chat else ():
+    for message in await core.messages(chat, every_branch=True) if chat else ():
         match body := message.body:
             case Said() | Reply():
                 who, text = "you" if isinstance(body, Said) else "model", body.text
@@ -247,8 +231,3 @@ async def messages(session: Session) -> int:
     ]
     session.report(rows, "\n".join([*lines, "(* the branch in use)"]) if rows else "No messages.")
     return DONE
-
-
-async def latest(session: Session) -> Chat | None:
-    titles = await session.project.chats()
-    return await session.project.chat(titles[0].id) if titles else None

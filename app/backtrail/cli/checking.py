@@ -3,47 +3,46 @@
 import msgspec
 from msgspec.structs import replace
 
+from backtrail.cli.console import DONE, FAILED, agrees, warn
 from backtrail.cli.reading import step_data, step_line
-from backtrail.cli.recipes import name_matching
-from backtrail.cli.session import DONE, FAILED, Session, WrongUsage, agrees
-from backtrail.project.forks import IN_PLACE
+from backtrail.cli.session import Session
 from backtrail.protocol.checks import Check, CheckRun, Formatter, Setup
-from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.protocol.errors import BacktrailError, NeedsConsent, WrongUsage
 from backtrail.protocol.permissions import Permissions
 
 
 async def setup_for(session: Session, needed: bool) -> Setup:
     """What may run unasked now. If some check is `needed`, the person is asked to confirm it."""
-    given, checks = session.arguments, session.project.checks
+    given, core = session.arguments, session.core
     named = tuple(Check(command) for command in getattr(given, "check", ()))
-    setup = checks.setup
-    if not checks.is_confirmed and given.yes:
-        setup = await checks.detect()
-    elif (
-        not checks.is_confirmed and needed and not named and (found := await checks.detect()).checks
-    ):
+    setup = (confirmed := await core.checks()) or Setup()
+    if not confirmed and given.yes:
+        setup = await core.detect_checks()
+    elif not confirmed and needed and not named and (found := await core.detect_checks()).checks:
         if not await agrees(f"{_listing(found)}\nUse these from now on?"):
             raise NeedsConsent(
                 f"These are not confirmed yet:\n{_listing(found)}\n",
                 "Run `backtrail checks --confirm`, or pass --yes.",
             )
-        await checks.confirm(setup := found)
+        await core.confirm_checks(setup := found)
     return replace(setup, checks=named) if named else setup
 
 
 async def checks(session: Session) -> int:
-    given, project = session.arguments, session.project
-    confirmed = project.checks.is_confirmed and not given.detect
-    setup = project.checks.setup if confirmed else await project.checks.detect()
+    given, core = session.arguments, session.core
+    stored = None if given.detect else await core.checks()
+    setup, confirmed = stored or await core.detect_checks(), bool(stored)
     if (changed := _changed(session, setup)) != setup or given.confirm:
-        await project.checks.confirm(setup := changed)
+        await core.confirm_checks(setup := changed)
         confirmed = True
     if given.run:
         if not (chosen := (await setup_for(session, needed=True)).checks):
             raise BacktrailError("This project has no check.", "Add one with --add COMMAND.")
-        runs = await project.run_checks(chosen)
+        runs = await core.run_checks(chosen)
         session.report(list(map(run_data, runs)), "\n".join(map(run_line, runs)))
-        name_matching(session, [problem for run in runs for problem in run.problems])
+        problems = tuple(problem for run in runs for problem in run.problems)
+        for name, title in (await core.recipes_for(problems)).items():
+            warn(f"A recipe matches: {title}. Run it with `backtrail fix --recipe {name}`.")
         return DONE if all(run.verdict == "passed" for run in runs) else FAILED
     advice = "" if confirmed or setup == Setup() else "\nNot confirmed: pass --confirm to use them."
     data = {"confirmed": confirmed, "checks": [], "formatters": []} | msgspec.to_builtins(setup)
@@ -52,15 +51,18 @@ async def checks(session: Session) -> int:
 
 
 async def bisect(session: Session) -> int:
-    project, yes = session.project, session.arguments.yes
+    core = session.core
     checks = (await setup_for(session, needed=True)).checks
     if len(checks) > 1:
-        checks = tuple(r.check for r in await project.run_checks(checks) if r.verdict == "failed")
+        checks = tuple(r.check for r in await core.run_checks(checks) if r.verdict == "failed")
     if not checks:
         raise BacktrailError("There is no failing check to go by.", "Name one with --check.")
-    if await project.forks.need_consent() and not (yes or await agrees(f"{IN_PLACE} Go on?")):
-        raise NeedsConsent(IN_PLACE, "Pass --yes to agree.")
-    step = await project.bisect(checks[0], consent=True)
+    try:
+        step = await core.bisect(checks[0], session.arguments.yes)
+    except NeedsConsent as error:
+        if not await agrees(f"{error.cause} Go on?"):
+            raise NeedsConsent(error.cause, "Pass --yes to agree.") from error
+        step = await core.bisect(checks[0], consent=True)
     session.report(
         step_data(step), f"{step_line(step)}\nTake it back with `backtrail undo {step.id}`."
     )
@@ -68,21 +70,21 @@ async def bisect(session: Session) -> int:
 
 
 async def permissions(session: Session) -> int:
-    given, commands = session.arguments, session.project.commands
-    now = commands.permissions
+    given, core = session.arguments, session.core
+    now = await core.permissions()
     if given.forget and all(grant.prefix != given.forget for grant in now.grants):
         raise WrongUsage(f"Nothing is remembered for `{given.forget}`.")
     grants = tuple(grant for grant in now.grants if grant.prefix != given.forget)
     trusted = now.trusted if given.trust is None else given.trust
-    await commands.permit(now := Permissions(given.mode or now.mode, grants, trusted))
-    support = await commands.sandbox()
+    await core.permit(now := Permissions(given.mode or now.mode, grants, trusted))
+    has_sandbox, why = await core.sandbox()
     lines = [f"Mode: {now.mode}", f"Trusted: {'yes' if trusted else 'no'}"]
-    lines.append("Sandbox: on" if support.sandbox else f"Sandbox: none. {support.why}")
+    lines.append("Sandbox: on" if has_sandbox else f"Sandbox: none. {why}")
     lines += [
         f"Always: {g.prefix}" + f" (with {', '.join(g.access)})" * bool(g.access) for g in grants
     ]
     data = {"mode": now.mode, "trusted": trusted, "grants": msgspec.to_builtins(grants)}
-    session.report(data | {"sandbox": support.sandbox}, "\n".join(lines))
+    session.report(data | {"sandbox": has_sandbox}, "\n".join(lines))
     return DONE
 
 

@@ -8,18 +8,17 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from backtrail.cli.session import DONE, FAILED, warn, write
+from backtrail.cli.console import DONE, FAILED, report_error, write
 from backtrail.project.doctor import examine
 from backtrail.protocol.errors import BacktrailError
-from backtrail.timeline.histories import checked_folder
+from backtrail.timeline.folders import checked_folder
 
 
 def run_command(arguments: Namespace) -> int:
     try:
         findings = asyncio.run(examine(checked_folder(arguments.project or Path())))
     except BacktrailError as error:
-        warn(f"backtrail: {error}")
-        return FAILED
+        return report_error(error, arguments)
     if arguments.json:
         print(json.dumps([asdict(finding) for finding in findings]), flush=True)
     area = ""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from backtrail.cli.session import DONE, FAILED, WAITING, agrees, warn, write
+from backtrail.cli.console import DONE, INTERRUPTED, agrees, report_error, warn, write
 from backtrail.models.local import PROVIDER, catalogue, library, memory
 from backtrail.models.local.download import download
 from backtrail.models.local.hub import look_up
@@ -24,13 +24,10 @@ def run_command(arguments: Namespace) -> int:
         elif arguments.remove:
             library.remove(arguments.remove.removeprefix(f"{PROVIDER}/"))
     except BacktrailError as error:
-        warn(f"backtrail: {error}")
-        if arguments.json:
-            write(msgspec.json.encode({"error": error.cause, "action": error.action}).decode())
-        return WAITING if isinstance(error, NeedsConsent) else FAILED
+        return report_error(error, arguments)
     except KeyboardInterrupt:
         warn("\nStopped. The same command goes on from here.")
-        return 130
+        return INTERRUPTED
     _list(arguments.json)
     return DONE
 

@@ -9,9 +9,10 @@ from textwrap import indent, shorten
 
 import msgspec
 
-from backtrail.cli.session import (
+from backtrail.cli.console import (
     DONE,
     FAILED,
+    INTERRUPTED,
     agrees,
     has_terminal,
     report_error,
@@ -20,7 +21,7 @@ from backtrail.cli.session import (
 )
 from backtrail.project.mcp import opened, summary
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
-from backtrail.timeline.histories import checked_folder
+from backtrail.timeline.folders import checked_folder
 from backtrail.tools.mcp.entries import own_file
 from backtrail.tools.mcp.server import Status
 from backtrail.tools.mcp.servers import McpServers
@@ -33,7 +34,7 @@ def run_command(arguments: Namespace) -> int:
         return report_error(error, arguments)
     except KeyboardInterrupt:
         warn("Stopped.")
-        return 130
+        return INTERRUPTED
 
 
 async def _run(given: Namespace) -> int:

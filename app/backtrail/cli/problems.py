@@ -2,16 +2,13 @@
 
 import json
 import os
-import sys
 from argparse import Namespace
-from contextlib import nullcontext
 
-from backtrail.edits import decode
+from backtrail.cli.console import INTERRUPTED, report_error
+from backtrail.cli.piping import read_output
 from backtrail.problems import headline, location, parse, place
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.problems import Problem
-
-LARGEST_MB = 200
 
 
 def run_command(arguments: Namespace) -> int:
@@ -19,7 +16,7 @@ def run_command(arguments: Namespace) -> int:
     try:
         readable = [_report(name, arguments) for name in arguments.files]
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     return 0 if all(readable) else 1
 
 
@@ -28,9 +25,7 @@ def _report(name: str, arguments: Namespace) -> bool:
     try:
         problems = list(dict.fromkeys(parse(read_output(name))))
     except BacktrailError as error:
-        print(f"backtrail: {error}", file=sys.stderr)
-        if arguments.json:
-            print(json.dumps({"error": error.cause, "action": error.action}), flush=True)
+        report_error(error, arguments)
         return False
     if arguments.json:
         lines = [json.dumps([row for problem in problems if (row := _row(problem, root))])]
@@ -39,19 +34,6 @@ def _report(name: str, arguments: Namespace) -> bool:
         lines += [_line(problem, root) for problem in problems] or ["No problems found."]
     print("\n".join(lines), flush=True)
     return True
-
-
-def read_output(name: str) -> str:
-    try:
-        with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
-            data = file.read(LARGEST_MB * 1_000_000 + 1)
-    except OSError as error:
-        action = "Name a file of saved output, or - for standard input."
-        raise BacktrailError(f"Cannot read {name}: {error.strerror}.", action) from error
-    if len(data) > LARGEST_MB * 1_000_000:
-        action = "Pass the part with the errors, as with `tail -n 100000`."
-        raise BacktrailError(f"{name} is larger than {LARGEST_MB} MB.", action)
-    return decode(data).text
 
 
 def _row(problem: Problem, root: str) -> dict[str, object] | None:

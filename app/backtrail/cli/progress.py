@@ -6,10 +6,10 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import TextIO
 
-from backtrail.agent.checklists import written
 from backtrail.cli.checking import run_line
+from backtrail.cli.console import warn, write
 from backtrail.cli.reading import step_data, step_line
-from backtrail.cli.session import TALKING, warn, write
+from backtrail.cli.session import TALKING
 from backtrail.protocol.events import (
     Activity,
     CommandOutput,
@@ -38,6 +38,8 @@ from backtrail.protocol.models import Queued, Retrying, TextDelta
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import counted
 
+_WATCHED = StepAdded | Indexing | Trouble
+
 
 class Progress:
     def __init__(self, arguments: Namespace) -> None:
@@ -52,6 +54,8 @@ class Progress:
 
     def _show(self, event: Event) -> None:
         match event:
+            case _ if self._command == "watch" and not isinstance(event, _WATCHED):
+                pass
             case Streamed(progress=TextDelta(text, thinking=False)) if not self._json:
                 write(text, end="")
                 self._unended = None if text.endswith("\n") else sys.stdout
@@ -81,7 +85,7 @@ class Progress:
                 if notice.summary and notice.step is None:
                     self._remark(f"  told the model: {notice.summary}")
             case MessageAdded(message) if isinstance(checklist := message.body, Checklist):
-                self._remark(written(checklist))
+                self._remark(str(checklist))
             case MessageAdded(Message(body=Returned(words, "critic"))):
                 self._remark(f"· The critic: {words}")
             case MessageAdded(Message(body=Compacted(since=since))) if since:

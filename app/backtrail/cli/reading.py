@@ -5,11 +5,9 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from backtrail.cli.session import DONE, FAILED, Session, agrees, has_terminal, warn
-from backtrail.protocol.errors import BacktrailError, NoModel
-from backtrail.protocol.steps import Change, Step, StepFilter
-from backtrail.protocol.value import printable
-from backtrail.timeline.review import as_text
+from backtrail.cli.console import DONE, FAILED, agrees, has_terminal, warn
+from backtrail.cli.session import Session
+from backtrail.protocol.steps import Step, StepFilter
 
 COMMANDS = ("log", "show", "diff", "watch", "label", "summarise", "split", "commit", "export")
 
@@ -38,12 +36,6 @@ def step_line(step: Step) -> str:
     return f"{step.id:>4}  {when}  {step.author:<7}  {step.title}{tail}"
 
 
-async def diff_text(
-    session: Session, changes: Sequence[Change], extra: dict[str, bytes] | None = None
-) -> str:
-    return "".join(map(as_text, await session.project.history.diffs(changes, extra or {})))
-
-
 def _parts(step: Step) -> list[str]:
     return [
         f"Part {number}: {part.title} ({', '.join(dict.fromkeys(h.path for h in part.hunks))})"
@@ -55,18 +47,18 @@ async def log(session: Session) -> int:
     given = session.arguments
     path = given.file and session.path(given.file)
     wanted = StepFilter(given.author, path, given.text, commands=given.all, quiet=given.all)
-    steps = await session.project.history.find(wanted, most=given.most)
+    steps = await session.core.log(wanted, most=given.most)
     session.report(list(map(step_data, steps)), "\n".join(map(step_line, steps)) or "No steps.")
     return DONE
 
 
 async def show(session: Session) -> int:
-    (step,) = await session.project.history.steps([session.arguments.step])
-    text = await diff_text(session, step.changes)
+    (step,) = await session.core.steps((session.arguments.step,))
+    text = await session.core.diff(step.id)
     git = (
         step.git and f"Git: {step.git.branch or 'detached'} at {(step.git.head or 'no commit')[:9]}"
     )
-    flows = [flow.words for flow in await session.project.history.flows_of(step)]
+    flows = [flow.words for flow in await session.core.flows_of(step.id)]
     place = f"In the flow: {' > '.join(flows)}" * bool(flows)
     head = filter(None, [step_line(step).lstrip(), git or "", place, step.detail, *_parts(step)])
     data = {"diff": text, "detail": step.detail, "parts": [part.title for part in step.parts]}
@@ -75,54 +67,45 @@ async def show(session: Session) -> int:
 
 
 async def diff(session: Session) -> int:
-    changes = await session.project.history.between(session.arguments.first, session.arguments.last)
-    text = await diff_text(session, changes)
+    text = await session.core.compare(session.arguments.first, session.arguments.last)
     session.report({"diff": text}, text or "No difference.")
     return DONE
 
 
 async def watch(session: Session) -> int:
-    warn(f"Recording changes to {session.project.root}. Press Ctrl+C to stop.")
+    warn(f"Recording changes to {session.root}. Press Ctrl+C to stop.")
     with suppress(asyncio.CancelledError):
         await asyncio.Future()
     return DONE
 
 
 async def label(session: Session) -> int:
-    await session.project.history.label(session.arguments.step, session.arguments.label)
-    (step,) = await session.project.history.steps([session.arguments.step])
+    step = await session.core.label(session.arguments.step, session.arguments.label)
     session.report(step_data(step), step_line(step))
     return DONE
 
 
 async def summarise(session: Session) -> int:
-    text = await session.project.history.summary(session.arguments.steps, await session.model())
+    text = await session.core.summarise(session.arguments.steps, session.arguments.model)
     session.report({"summary": text}, text)
     return DONE
 
 
 async def split(session: Session) -> int:
-    await session.project.history.split(session.arguments.step, await session.model())
-    (step,) = await session.project.history.steps([session.arguments.step])
+    step = await session.core.split(session.arguments.step, session.arguments.model)
     hint = f"Undo one with `backtrail undo {step.id} --part N`."
     session.report([part.title for part in step.parts], "\n".join([*_parts(step), hint]))
     return DONE
 
 
 async def commit(session: Session) -> int:
-    given, history = session.arguments, session.project.history
-    if await history.git_point() is None:  # before a draft is paid for
-        raise BacktrailError("This folder is not in a Git repository.", "Run `git init` first.")
+    given = session.arguments
     if (message := given.message) is None:
-        try:
-            model = await session.model()
-        except NoModel:
-            model = None
-        message = await history.commit_message(given.steps, model)
+        message = await session.core.draft_commit(given.steps, given.model)
         if has_terminal() and not await agrees(f"{message}\n\nCommit with this message?"):
             warn("Nothing was committed. Give your own message with -m.")
             return FAILED
-    name, left_out = await history.commit_to_git(given.steps, printable(message))
+    name, left_out = await session.core.commit(given.steps, message)
     session.report(
         {"commit": name, "message": message, "left_out": left_out},
         "\n".join([f"Committed {name}: {message.partition(chr(10))[0]}", *_left_out(left_out)]),
@@ -132,7 +115,7 @@ async def commit(session: Session) -> int:
 
 async def export(session: Session) -> int:
     file = session.arguments.file
-    left_out = await session.project.history.export(session.arguments.steps, file)
+    left_out = await session.core.export(str(file.absolute()), session.arguments.steps)
     lines = [f"Wrote {file}.", *_left_out(left_out)]
     session.report({"file": str(file), "left_out": left_out}, "\n".join(lines))
     return DONE

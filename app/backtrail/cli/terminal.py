@@ -1,29 +1,22 @@
-"""Opening the project, running one command, and turning its end into an exit status."""
+"""Reaching the project, running one command, and turning its end into an exit status."""
 
 import asyncio
-import signal
-import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from backtrail.cli import applying, chatting, checking, compacting, forking, notes, reading, usage
-from backtrail.cli.plugins import plugins
+from backtrail.cli import applying, chatting, checking, forking, library, piping, reading, usage
+from backtrail.cli.console import INTERRUPTED, agrees, report_error, warn
 from backtrail.cli.progress import Progress
-from backtrail.cli.prompts import prompts
 from backtrail.cli.recipes import recipes
-from backtrail.cli.session import (
-    TALKING,
-    Session,
-    agrees,
-    report_error,
-    warn,
-)
-from backtrail.project import Project
+from backtrail.cli.session import TALKING, Session
+from backtrail.core.following import Following
+from backtrail.core.link import Link
+from backtrail.processes.signals import cancel_on_signals
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.protocol.events import NO_CHAT, Event
 
-INTERRUPTED = 130
 _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
     **dict.fromkeys(TALKING, chatting.talk),
     **dict.fromkeys(("undo", "redo", "restore", "rewind", "replay", "switch"), applying.apply),
@@ -31,12 +24,12 @@ _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
     "bisect": checking.bisect,
     "permissions": checking.permissions,
     "options": forking.options,
-    "compact": compacting.compact,
     "usage": usage.usage,
-    "prompts": prompts,
-    "notes": notes.notes,
+    "prompts": library.prompts,
+    "notes": library.notes,
+    "plugins": library.plugins,
     "recipes": recipes,
-    "plugins": plugins,
+    "compact": chatting.compact,
     "messages": chatting.messages,
     **{name: getattr(reading, name) for name in reading.COMMANDS},
 }
@@ -44,48 +37,48 @@ _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
 
 def run_command(arguments: Namespace) -> int:
     try:
+        if arguments.command in ("run", "ask", "resume") and arguments.message:
+            arguments.piped = piping.read_piped()
         return asyncio.run(_run(arguments))
     except BacktrailError as error:
         return report_error(error, arguments)
     except (KeyboardInterrupt, asyncio.CancelledError):
-        chatting_on = _COMMANDS[arguments.command] is chatting.talk
         with suppress(OSError):  # after a hang-up there is no terminal to tell
-            warn("Stopped." + " Go on with `backtrail resume`." * chatting_on)
+            warn("Stopped." + " Go on with `backtrail resume`." * (arguments.command in TALKING))
         return INTERRUPTED
 
 
 async def _run(arguments: Namespace) -> int:
-    task = asyncio.current_task()
-    assert task
-    if sys.platform != "win32":
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    project = await _open(arguments)
+    task, command, progress = cancel_on_signals(), arguments.command, Progress(arguments)
+    following = Following(progress.show)
+    is_long = command in (*TALKING, "watch", "bisect") or getattr(arguments, "run", False)
+    if is_long:
+        following.follow(NO_CHAT)
+    link = await _open(arguments, progress.show if command == "watch" else following.hear, is_long)
     try:
-        if arguments.command in TALKING:
-            await project.mcp.ready()
         # A new chat starts while the folder is still being swept; all else needs the result.
-        if arguments.command not in ("run", "ask"):
-            await project.indexed()
-        try:
-            return await _COMMANDS[arguments.command](Session(project, arguments))
-        finally:
-            if not task.cancelling():
-                with suppress(BacktrailError):  # it has been reported as trouble
-                    await project.indexed()
+        if command not in ("run", "ask"):
+            await link.core.catch_up()
+        return await _COMMANDS[command](Session(link.core, link.root, following, arguments))
     finally:
-        await project.close()
+        await link.close(None if task.cancelling() or command == "watch" else _say_waiting)
 
 
-async def _open(arguments: Namespace) -> Project:
-    async def attempt(allow_broad: bool) -> Project:
-        return await Project.open(
+def _say_waiting() -> None:
+    warn("Waiting for the work of another command, which has joined this one.")
+
+
+async def _open(arguments: Namespace, listen: Callable[[Event], None], is_long: bool) -> Link:
+    async def attempt(allow_broad: bool) -> Link:
+        link = Link(
             arguments.project or Path(),
-            Progress(arguments).show,
-            watch=arguments.command in (*TALKING, "watch", "bisect"),
-            servers="off" if getattr(arguments, "no_lsp", False) else "for the model",
+            listen,
+            watch=is_long,
+            language_servers=not getattr(arguments, "no_lsp", False),
             allow_broad=allow_broad,
+            reached=(lambda: link.core.catch_up()) if arguments.command == "watch" else None,
         )
+        return await link.open()
 
     try:
         return await attempt(arguments.allow_broad)

@@ -1,18 +1,15 @@
 """`backtrail usage`."""
 
-import asyncio
-
 import msgspec
 
-from backtrail.cli.chatting import latest
-from backtrail.cli.session import DONE, Session
+from backtrail.cli.console import DONE
+from backtrail.cli.session import Session
 from backtrail.protocol.spending import COLUMNS, Spend, in_dollars
 
 
 async def usage(session: Session) -> int:
-    settings = session.project.settings
-    statement = await asyncio.to_thread(session.project.ledger.statement, await latest(session))
-    data: dict[str, object] = {"budget": settings.budget, "token_budget": settings.token_budget}
+    statement, budget, token_budget = await session.core.usage(await session.latest_chat())
+    data: dict[str, object] = {"budget": budget, "token_budget": token_budget}
     groups = msgspec.structs.asdict(statement)
     data |= _data(msgspec.structs.asdict(groups.pop("totals")))
     data |= {name: _data(rows) for name, rows in groups.items()}
@@ -24,7 +21,7 @@ async def usage(session: Session) -> int:
             lines.append(name.ljust(width) + "".join(f"  {cell:>8}" for cell in cells))
         lines.append("")
     lines.append(
-        f"A turn pauses at {in_dollars(settings.budget)}, or at {settings.token_budget:,} tokens"
+        f"A turn pauses at {in_dollars(budget)}, or at {token_budget:,} tokens"
         " where the price is unknown."
     )
     session.report(data, "\n".join(lines))

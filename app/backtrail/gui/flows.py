@@ -15,11 +15,10 @@ def offer_flows(workspace: "Workspace") -> None:
 
     def start(name: str, words: str) -> None:
         text = f"/{name} {words}".strip()
-        if pane.is_working:
-            pane.composer.put(text)
-            workspace.tasks.banner.tell("Wait for the model to finish, or start a new chat.")
-        else:
+        if pane.is_free():
             pane.sending.send(Said(text, flow=name))
+        else:
+            pane.composer.put(text)
 
     def start_named(words: str) -> None:
         """For a flow whose name a command or a prompt has too."""

@@ -42,7 +42,8 @@ class Forking:
 
     def handle(self, event: Event) -> None:
         match event:
-            case MessageAdded(Message(body=Fork(call))):
+            # Another door runs the trials of its own forks.
+            case MessageAdded(Message(chat=chat, body=Fork(call))) if self._chat.has_driven(chat):
                 self._live.add(call)
                 self._fresh.add(call)
             case Tried(call, option, trial) if cards := self._chat.transcript.forks.get(call):

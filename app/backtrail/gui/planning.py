@@ -36,14 +36,12 @@ class Planning:
         """Those words, with whatever is in the composer."""
         composer = self._pane.composer
         request = "\n\n".join(filter(None, (words, composer.text.strip())))
-        if request and not self._pane.is_working:
+        if request and self._pane.is_free():
             self._pane.sending.send(Said(request, images=composer.images, flow="plan-first"))
             composer.mark_sent(composer.text)
             return
         if words or composer.is_empty:
             composer.put(f"/plan {words}")
-        if request:
-            self._tasks.banner.tell("Wait for the model to finish, or start a new chat.")
         composer.setFocus()
 
     def _show(self) -> None:

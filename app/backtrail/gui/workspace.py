@@ -159,6 +159,9 @@ class Workspace(QSplitter):
                     self.commands.show_selection()
             case events.ProblemsChanged() | events.Diagnosed():
                 self.fixing.handle(event)
+            case events.Working(chat, began=True) if chat:
+                await self.chat.welcome(chat)
+                self.chat.handle(event)
             case events.Indexing():
                 self.timeline.show_indexing(event)
             case events.Trouble(cause, advice):

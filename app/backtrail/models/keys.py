@@ -4,10 +4,11 @@ The keyring can block, for instance to ask for a password: call these from a wor
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from backtrail.models.providers import Endpoint, default_url
+from backtrail.models.providers import PROVIDERS, Endpoint, default_url, tidy_url
+from backtrail.protocol.models import ModelChoice
 
 SERVICE = "backtrail"
 
@@ -19,6 +20,7 @@ class Key:
 
 
 _entered: dict[Endpoint, Key] = {}
+_lent: dict[Endpoint, list[Key]] = {}  # by commands that have joined this process
 
 
 def entered(secret: str) -> Key:
@@ -35,16 +37,31 @@ def candidates(endpoint: Endpoint, chosen: bool = True) -> Iterator[Key]:
     if endpoint in _entered:
         yield _entered[endpoint]
     provider = endpoint.provider
-    if (provider.hosted and chosen) or endpoint.url in (default_url(provider), provider.home):
-        for variable in provider.key_variables:
-            if secret := os.environ.get(variable, "").strip():
-                yield Key(secret, f"in {variable}")
+    is_own = provider.hosted and chosen and endpoint not in _lent
+    if is_own or endpoint.url in (default_url(provider), provider.home):
+        yield from _keys_in(os.environ, provider.key_variables)
+    yield from _lent.get(endpoint, ())
     if endpoint.local and not provider.hosted:
         yield Key("", "")
     if saved := _saved(endpoint):
         yield Key(saved, "in the system keyring")
     if not provider.hosted:
         yield Key("", "")
+
+
+def as_seen_from(variables: Mapping[str, str], choice: ModelChoice) -> ModelChoice:
+    """At the address that another process's environment means, which gets that one's keys."""
+    if choice.base_url or not (provider := PROVIDERS.get(choice.provider)):
+        return choice
+    if url := tidy_url(variables.get(provider.url_variable)) or provider.home or provider.usual_url:
+        _lent[Endpoint(provider, url)] = list(_keys_in(variables, provider.key_variables))
+    return ModelChoice(choice.provider, choice.name, url or None)
+
+
+def _keys_in(variables: Mapping[str, str], names: tuple[str, ...]) -> Iterator[Key]:
+    for name in names:
+        if secret := variables.get(name, "").strip():
+            yield Key(secret, f"in {name}")
 
 
 def keep(endpoint: Endpoint, key: Key) -> bool:

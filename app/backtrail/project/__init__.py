@@ -1,6 +1,6 @@
-"""One open folder: builds the parts, takes commands and emits events. Every door uses only this."""
+"""One open folder: builds the parts, takes commands and emits events."""
 
-from backtrail.agent.run import Terms
 from backtrail.project.project import Project
+from backtrail.protocol.terms import Terms
 
 __all__ = ["Project", "Terms"]

@@ -34,5 +34,12 @@ class Commands:
 
         return await to_thread(read)
 
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self._shell.jobs.running())
+
+    async def stop_all(self, chat: int) -> None:
+        await self._shell.jobs.stop_all(chat)
+
     async def stop(self, job: int) -> None:
         await self._shell.jobs.stop(job)

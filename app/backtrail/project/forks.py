@@ -27,6 +27,10 @@ class Forks:
     async def need_consent(self) -> bool:
         return await self._workshop.trials.in_place()
 
+    async def consent(self) -> str:
+        """What the person has to agree to before a trial, if anything."""
+        return IN_PLACE * await self.need_consent()
+
     async def trials(self, chat: Chat, fork: Fork) -> list[Trial]:
         is_open = answers.open_question(chat) == fork
         return await asyncio.to_thread(self._workshop.options.stored, fork, is_open)
@@ -45,8 +49,8 @@ class Forks:
 
     async def try_options(
         self, fork: Fork, checks: Sequence[Check], consent: bool = False, chat: int | None = None
-    ) -> None:
-        """Verdicts arrive as events. Returns early if an answer, or another try, stops it."""
+    ) -> bool:
+        """Verdicts arrive as events. False if an answer, or another try, has stopped it."""
         await self.stop()
         self._in_place = await self.need_consent()
         if self._in_place and checks and not consent:
@@ -61,6 +65,7 @@ class Forks:
             raise
         if not trying.cancelled():
             trying.result()
+        return not trying.cancelled()
 
     async def _try_all(self, fork: Fork, checks: Sequence[Check]) -> None:
         async with self._workshop.floor.taken() if self._in_place else nullcontext():

@@ -13,6 +13,7 @@ from backtrail.project.turns import Turn, read_turn
 from backtrail.protocol.diffs import FileDiff
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.steps import Change, GitPoint, Part, Step, StepFilter
+from backtrail.timeline.review import as_text
 
 
 class History:
@@ -67,6 +68,11 @@ class History:
         self, changes: Sequence[Change], extra: Mapping[str, bytes] = {}, most: int | None = None
     ) -> list[FileDiff]:
         return await to_thread(self._timeline.review.diffs, changes, extra, most)
+
+    async def text(self, changes: Sequence[Change], extra: Mapping[str, bytes] = {}) -> str:
+        """As a unified diff."""
+        diffs = await self.diffs(changes, extra)
+        return await to_thread("".join, map(as_text, diffs))
 
     async def git_point(self) -> GitPoint | None:
         return await to_thread(self._timeline.tracker.git.point)

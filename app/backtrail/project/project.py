@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from backtrail.agent import answers, asking, checklists
 from backtrail.agent.checks.bisecting import bisect
-from backtrail.agent.commands import NO_CHAT, Desk
+from backtrail.agent.commands import Desk
 from backtrail.agent.compacting import compact_now
 from backtrail.agent.describing import conflict_request
 from backtrail.agent.loop import advance
 from backtrail.agent.moves import next_move
 from backtrail.agent.plugins.registry import Plugins
-from backtrail.agent.run import Run, Terms
+from backtrail.agent.run import Run
 from backtrail.agent.threads import to_the_end
 from backtrail.agent.warming import Warmer
 from backtrail.chat.prompt import new_root
@@ -33,21 +33,24 @@ from backtrail.project.flows import Flows
 from backtrail.project.forks import IN_PLACE, Forks
 from backtrail.project.history import History
 from backtrail.project.memory import Memory
+from backtrail.project.models import Models
 from backtrail.project.plans import Plans
 from backtrail.project.recipes import Recipes
 from backtrail.project.work import Work
 from backtrail.protocol.checks import Check, CheckRun, Setup
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
-from backtrail.protocol.events import Event
+from backtrail.protocol.events import NO_CHAT, Event
 from backtrail.protocol.messages import ChatTitle, Checklist, Done, Image, Outcome, Root, Said
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.plans import Choices, Choose, Plan, Request
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
+from backtrail.protocol.terms import Terms
 from backtrail.protocol.value import printable
 from backtrail.settings import config
 from backtrail.settings.paths import prompt_text
-from backtrail.timeline.histories import checked_folder, open_history
+from backtrail.timeline.folders import checked_folder
+from backtrail.timeline.histories import open_history
 from backtrail.tools.mcp.servers import McpServers
 
 LONGEST_MESSAGE = 1_000_000  # characters
@@ -94,14 +97,16 @@ class Project:
         patience = 5 if servers == "always" else 20  # a window starts them as it opens
         self.mcp = McpServers(self.root, self._timeline.secrets, emit, patience)
         workshop.extensions.tool_sources.append(self.mcp.tools)
-        self._approved = False  # whether the person has let every command run, in this process
+        self.models = Models(workshop, lambda: self.plugins.providers, self.is_sample)
+        self.approvers: set[object] = set()  # the doors whose person lets every command run
+        self.before_closing: list[Callable[[], Awaitable[None]]] = []
         self._warmer = Warmer(workshop, self._new_root)
         self.recipes = Recipes(
             workshop,
             self.composing.prompts.library,
             lambda chat, *rest: self._ask(self._free(chat), *rest),
         )
-        self._work = Work(self.forks)
+        self._work = Work(self.forks, emit)
         self._plans = Plans(workshop, self._work, self.forks)
         if self.is_sample:
             gateway.add(sample.MODEL.provider, sample.RecordedModel())
@@ -139,7 +144,14 @@ class Project:
         """Wait until the whole folder is recorded. Raises what kept it from being so."""
         await asyncio.wrap_future(self._timeline.tracker.indexed)
 
+    async def catch_up(self) -> None:
+        """Also record what has changed since."""
+        await self.indexed()
+        await to_the_end(self._timeline.tracker.catch_up)
+
     async def close(self) -> None:
+        while self.before_closing:
+            await self.before_closing.pop()()
         await self.stop()
         await self.mcp.close()
         await self._warmer.close()
@@ -161,9 +173,12 @@ class Project:
         setup: Setup | None = None,
         images: tuple[Image, ...] = (),
         flow: str = "",
+        output: str = "",
     ) -> Chat:
         """Store the person's message, in a new chat if none is given. `advance` acts on it."""
         asked = await asyncio.to_thread(self._resolved, Said(text, images=images))
+        if output.strip():
+            asked = (*asked, await asyncio.to_thread(asking.with_output, output, self.problems))
         if flow:
             chat, asked = self._free(chat), (replace(asked[0], flow=flow), *asked[1:])
         return await self._ask(chat, asked, setup, read_only)
@@ -244,7 +259,6 @@ class Project:
     async def advance(self, chat: Chat, terms: Terms) -> Outcome:
         """Let the model work until the next move is the person's. `stop` cancels this."""
         self._warmer.overtake()
-        self._approved |= terms.approve_commands
         run, outcome = Run(**vars(self._workshop), chat=chat, terms=terms), None
         try:
             work = self.mcp.when_ready(lambda: advance(run))
@@ -273,6 +287,9 @@ class Project:
     @property
     def is_working(self) -> bool:
         return bool(self._work.running())
+
+    def works_in(self, chat: int) -> bool:
+        return bool(self._work.running(chat))
 
     async def stop(self, chat: int | None = None) -> None:
         """End trials, and the work and background jobs of one chat or of all."""
@@ -345,4 +362,4 @@ class Project:
         return await self._work.do(NO_CHAT, at_the_desk)
 
     def _trusts(self) -> bool:
-        return self._approved or self.commands.permissions.trusted
+        return bool(self.approvers) or self.commands.permissions.trusted

@@ -73,6 +73,10 @@ class Recipes:
             raise BacktrailError(f"There is no recipe {name}.", "See `backtrail recipes`.")
         return entry
 
+    def check_sound(self, name: str) -> None:
+        if fault := self.named(name).fault:
+            raise BacktrailError(fault)
+
     def read(self, file: Path) -> Entry:
         """A file from elsewhere, to show before it is saved. Raises if it has no text."""
         if not (entry := read_entry(Shelf("personal", file.parent), file)).text:

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 from backtrail.project.forks import Forks
 from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.events import Event, Working
 
 T = TypeVar("T")
 
 
 class Work:
-    def __init__(self, forks: Forks) -> None:
-        self._forks = forks
+    def __init__(self, forks: Forks, emit: Callable[[Event], None]) -> None:
+        self._forks, self._emit = forks, emit
         self._tasks: dict[int, asyncio.Task[Any]] = {}  # by chat
         # One move at a time, or a double click would answer a question twice.
         self.moving = asyncio.Lock()
@@ -35,6 +36,8 @@ class Work:
         async with self.idle(chat):
             task = asyncio.create_task(work())
             self._tasks[chat] = task
+            self._emit(Working(chat, True))
+            task.add_done_callback(lambda _: self._emit(Working(chat, False)))
         return await task
 
     async def stop(self, chat: int | None) -> None:

@@ -14,6 +14,18 @@ class NeedsConsent(BacktrailError):
     """Nothing was done, because the person has to agree first."""
 
 
+class WrongUsage(BacktrailError):
+    """A command, or one of its arguments, makes no sense."""
+
+
+class AlreadyOpen(BacktrailError):
+    """Another process owns this very folder."""
+
+
+class Stopped(BacktrailError):
+    """The work was stopped by someone other than who asked for it."""
+
+
 class ModelError(BacktrailError):
     """A model gave no usable reply."""
 

@@ -8,6 +8,8 @@ from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import Value
 
+NO_CHAT = 0  # in place of a chat's id, for checks and trials that no chat runs
+
 
 class StepAdded(Value, frozen=True, tag=True):
     step: Step
@@ -51,6 +53,13 @@ class Activity(Value, frozen=True, tag=True):
     text: str
 
 
+class Working(Value, frozen=True, tag=True):
+    """A chat's work has begun or ended, whichever door asked for it."""
+
+    chat: int
+    began: bool
+
+
 class Trouble(Value, frozen=True, tag=True):
     """Something in the background that the person should know of."""
 
@@ -89,9 +98,15 @@ Event = (
     | Streamed
     | CommandOutput
     | Activity
+    | Working
     | Trouble
     | ProblemsChanged
     | Diagnosed
     | Tried
     | JobsChanged
 )
+
+
+def chat_of(event: Event) -> int | None:
+    """None for an event of the whole folder."""
+    return event.message.chat if isinstance(event, MessageAdded) else getattr(event, "chat", None)

@@ -241,6 +241,10 @@ class Checklist(Value, frozen=True, tag="checklist"):
     objective: str
     tasks: tuple[Task, ...]
 
+    def __str__(self) -> str:
+        tasks = (f"- [{'x' if task.done else ' '}] {task.text}" for task in self.tasks)
+        return "\n".join([f"Objective: {self.objective}", *tasks])
+
 
 Question = Approval | Fork
 Spoken = Said | Notice | Reply | ToolResult

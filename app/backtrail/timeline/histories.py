@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.protocol.errors import AlreadyOpen, BacktrailError, NeedsConsent
 from backtrail.settings.paths import home
 from backtrail.store.database import Database
 from backtrail.timeline.disk import Disk
@@ -15,22 +15,6 @@ from backtrail.timeline.index import Index
 from backtrail.timeline.names import as_listed, folded
 
 _SAMPLE, _SAME_SHARE = 40, 0.6
-
-
-def checked_folder(given: Path) -> Path:
-    try:
-        root = as_listed(given.expanduser().resolve(strict=True))
-        with os.scandir(root):
-            return root
-    except FileNotFoundError:
-        raise BacktrailError(f"{given} does not exist.", "Choose a project folder.") from None
-    except NotADirectoryError:
-        raise BacktrailError(f"{given} is a file.", "Open the folder that holds it.") from None
-    except (OSError, RuntimeError) as error:
-        cause = getattr(error, "strerror", error)
-        raise BacktrailError(
-            f"{given} cannot be read: {cause}.", "Check its permissions."
-        ) from None
 
 
 def open_history(root: Path, cleanup: ExitStack, allow_broad: bool = False) -> Database:
@@ -56,7 +40,7 @@ def _claim(root: Path, folder: Path, cleanup: ExitStack, allow_broad: bool) -> P
     for other, place in known.items():
         if (other.is_relative_to(root) or root.is_relative_to(other)) and _is_open(place):
             which = f"{root} is" if other == root else f"{root} overlaps {other}, which is"
-            raise BacktrailError(
+            raise (AlreadyOpen if other == root else BacktrailError)(
                 f"{which} already open in another Backtrail.", "Use that one, or close it first."
             )
     if root not in known:

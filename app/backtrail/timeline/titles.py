@@ -29,6 +29,14 @@ def title_of(changes: Sequence[Change], read: Read) -> str:
     return f"{verb} {counted(len(files), 'file')}" + (f" in {folder}/" if folder else "")
 
 
+def in_words(changes: Sequence[Change]) -> tuple[tuple[str, str], ...]:
+    """For each file, a verb and its path."""
+    return tuple(
+        (verb_of(file).lower(), f"{file.old_path} to " * (file.old_path != file.path) + file.path)
+        for file in shown(changes)
+    )
+
+
 def verb_of(file: Shown) -> str:
     if file.old_path != file.path:
         return "Rename"

@@ -18,11 +18,11 @@ _START = Question(
 @flow
 def plan_first() -> Steps[None]:
     plan = checklists.read((yield Ask(prompt_text("plan"), "planner")))
-    review = yield Ask(prompt_text("review-plan", plan=checklists.written(plan)), "critic")
+    review = yield Ask(prompt_text("review-plan", plan=str(plan)), "critic")
     changes = findings_in(review)
     while True:
         if changes:
-            text = prompt_text("revise-plan", plan=checklists.written(plan), changes=changes)
+            text = prompt_text("revise-plan", plan=str(plan), changes=changes)
             plan = checklists.read((yield Ask(text, "planner")), otherwise=plan)
         yield KeepChecklist(plan)
         if (changes := (yield _START)) in ("Start", "Not now"):
@@ -38,12 +38,12 @@ def carry_out() -> Steps[None]:
     plan: Checklist = yield KeepChecklist()
     while open_tasks := [task.text for task in plan.tasks if not task.done]:
         task = open_tasks[0]
-        text = prompt_text("do-task", plan=checklists.written(plan), task=task)
+        text = prompt_text("do-task", plan=str(plan), task=task)
         # Halfway through a plan, tests may well fail.
         yield Ask(text, title=task, checked=len(open_tasks) == 1)
         plan = yield KeepChecklist(tick=task)
     if diff := (yield Changes()):
-        text = prompt_text("review-result", plan=checklists.written(plan), diff=diff)
+        text = prompt_text("review-result", plan=str(plan), diff=diff)
         if not (review := (yield Ask(text, "critic"))):
             raise BacktrailError("the tasks are done, but the critic gave no review of them.")
         if findings := findings_in(review):

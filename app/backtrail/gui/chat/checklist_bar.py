@@ -93,7 +93,7 @@ class ChecklistBar(QFrame):
     def edit(self) -> None:
         if self._form.isHidden():
             self._seen = self.checklist
-            self.editor.setPlainText(checklists.written(self.checklist))
+            self.editor.setPlainText(str(self.checklist))
             self._problem.clear()
             self._form.show()
             self._arrange()

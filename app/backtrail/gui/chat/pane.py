@@ -8,7 +8,6 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QFrame, QMenu, QStackedWidget
 
-from backtrail.agent.commands import NO_CHAT
 from backtrail.chat.tree import Chat
 from backtrail.gui.actions import action, add_item
 from backtrail.gui.chat.chat_list import ChatList
@@ -29,6 +28,7 @@ from backtrail.project import Project
 from backtrail.protocol import events
 from backtrail.protocol.checks import Setup
 from backtrail.protocol.errors import ModelError, NoModel
+from backtrail.protocol.events import NO_CHAT
 from backtrail.protocol.messages import Approval, Done, Fork, Message, Paused
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.permissions import Mode
@@ -112,6 +112,16 @@ class ChatPane(QFrame):
     def branch(self) -> Sequence[Message]:
         return self.session.branch
 
+    def has_driven(self, chat: int) -> bool:
+        """Whether that chat's latest work was this window's."""
+        return chat in self.sessions and self.sessions[chat].has_advanced
+
+    def is_free(self) -> bool:
+        """If not, the person is told."""
+        if self.is_working:
+            self._tasks.banner.tell("Wait for the model to finish, or start a new chat.")
+        return not self.is_working
+
     def state_of(self, chat: int) -> str:
         return self.sessions[chat].state if chat in self.sessions else ""
 
@@ -126,11 +136,7 @@ class ChatPane(QFrame):
         if isinstance(event, events.JobsChanged):
             self.jobs.show_jobs(event.running)
             return
-        number = (
-            event.message.chat
-            if isinstance(event, events.MessageAdded)
-            else getattr(event, "chat", None)
-        )
+        number = events.chat_of(event)
         everyone = (self.session, *self.sessions.values())
         checking = next((each for each in everyone if each.runs_checks), self.session)
         session = checking if number == NO_CHAT else self.sessions.get(number or NO_CHAT)
@@ -144,6 +150,23 @@ class ChatPane(QFrame):
             session.hear(event)
         if session is self.session:
             self.transcript.show_live(session.live)
+
+    async def welcome(self, number: int) -> None:
+        """Work has begun in that chat. If another door asked for it, the person is told."""
+        known = self.sessions.get(number)
+        if (
+            known is self.session
+            or (known and known.is_driven)
+            or not self._project.works_in(number)
+        ):
+            return
+        session = self._session_for(await self._project.chat(number))
+        await self.heading.load()
+        if not (self.chat or self.is_working) and self.composer.is_empty:
+            self.display(session.chat)
+        elif not session.is_driven:
+            text = f"At work for another program: {self.heading.title_of(number)}"
+            self._tasks.banner.tell(text, offer=("Show", partial(self.open, number)))
 
     def open(self, number: int | None, message: int | None = None) -> None:
         async def load() -> None:

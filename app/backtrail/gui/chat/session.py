@@ -54,8 +54,13 @@ class Session(QObject):
         self.was_stopped = self.has_advanced = False  # of its last work
 
     @property
-    def is_working(self) -> bool:
+    def is_driven(self) -> bool:
+        """By this window, rather than through another door."""
         return self._work is not None
+
+    @property
+    def is_working(self) -> bool:
+        return self.is_driven or bool(self.chat and self._project.works_in(self.chat.id))
 
     @property
     def due(self) -> list[Said]:
@@ -108,8 +113,8 @@ class Session(QObject):
     def stop(self) -> None:
         if self._work and not self._work.cancelling():
             self._work.cancel()
-            if self.chat:  # and its background jobs
-                self._tasks.start(self._project.stop(self.chat.id))
+        if self.chat and self.is_working:  # its background jobs too
+            self._tasks.start(self._project.stop(self.chat.id))
 
     def hear(self, event: events.Event) -> None:
         live = self.live
@@ -130,6 +135,9 @@ class Session(QObject):
             case events.CommandOutput(_, call, text):
                 live.call, live.output = call, (live.output + text)[-_MOST_OUTPUT:]
                 live.printed += len(text)
+            case events.Working() if not self.is_driven:
+                self.has_advanced &= not self.is_working
+                self.changed.emit()
             case events.Activity(_, text):
                 if not text:  # a reply that was stopped or failed is not kept
                     self.live = Live()

@@ -116,8 +116,9 @@ class Folders:
     async def _open(self, folder: Path, allow_broad: bool) -> None:
         async with self._switching:
             # Late and on another thread, so that the window paints and answers meanwhile.
-            await asyncio.to_thread(__import__, "backtrail.gui.workspace")
-            from backtrail.timeline.histories import checked_folder
+            for module in ("gui.workspace", "core.link", "core.host"):
+                await asyncio.to_thread(__import__, f"backtrail.{module}")
+            from backtrail.timeline.folders import checked_folder
 
             root = await asyncio.to_thread(checked_folder, folder)
             if holder := self._windows.holding(root):
@@ -140,13 +141,11 @@ class Folders:
             await self._windows.preferences.change(partial(_with_recent, str(root)))
 
     async def _enter(self, root: Path, allow_broad: bool) -> None:
+        from backtrail.core.link import take_over
         from backtrail.gui.workspace import Workspace
-        from backtrail.project import Project
 
         events: asyncio.Queue[Event] = asyncio.Queue()
-        project = await Project.open(
-            root, events.put_nowait, allow_broad=allow_broad, servers="always"
-        )
+        project = await take_over(root, events.put_nowait, allow_broad)
         try:
             await self._leave()
             workspace = Workspace(project, events, self._banner)
