@@ -13,7 +13,7 @@ from backtrail.processes.jobs import Jobs
 from backtrail.processes.prefixes import is_shadowed, starts_with
 from backtrail.processes.sandbox import Confinement, Layout, Overlaid, Sandbox, support
 from backtrail.processes.sandbox.layout import is_made
-from backtrail.protocol.events import Event, JobsChanged
+from backtrail.protocol.events import Event, JobsChanged, PermissionsChanged
 from backtrail.protocol.models import KEY_VARIABLES
 from backtrail.protocol.permissions import Access, Grant, Job, Permissions
 from backtrail.store.database import Database
@@ -34,6 +34,7 @@ class Shell:
     def permit(self, permissions: Permissions) -> None:
         self._database.put("permissions", permissions)
         self.permissions = permissions
+        self._emit(PermissionsChanged(permissions))
 
     def remember(self, grant: Grant) -> None:
         grants = tuple(dict.fromkeys((*self.permissions.grants, grant)))

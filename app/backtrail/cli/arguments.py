@@ -11,7 +11,12 @@ from pathlib import Path
 
 _LONGEST_RANGE = 1_000_000
 _EPILOG = """\
-With a folder or nothing, opens the window.
+With a folder or nothing, opens the window. `backtrail COMMAND --help` lists a command's options.
+
+Examples:
+  backtrail run "add a --verbose flag" --yes
+  pytest | backtrail run "fix this"
+  backtrail log; backtrail show 3; backtrail undo 3
 
 Exit status: 0 done; 1 failed or conflict, with nothing half-applied; 2 wrong usage;
 3 waiting for you (a fork, an approval, a confirmation, the budget) with no terminal to ask on."""
@@ -24,6 +29,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         if not os.path.lexists(words[0]) and (close := get_close_matches(words[0], names, 1, 0.65)):
             parser.error(f"{words[0]} is no folder and no command. Did you mean {close[0]}?")
         words = ["--project", words[0]]
+    elif words and words[0] not in names and not words[0].startswith("-"):
+        close = get_close_matches(words[0], names, 1, 0.65)
+        advice = f"Did you mean {close[0]}?" if close else 'For a task, use backtrail run "TASK".'
+        parser.error(f"{words[0]} is no command. {advice}")
     arguments, extra = parser.parse_known_args(words)
     if extra:
         unquoted = arguments.command in ("run", "ask", "resume") and not extra[0].startswith("-")
@@ -134,12 +143,14 @@ def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> N
 
 def _add_chat_commands(command: Add) -> None:
     run = command("run", "do one task in a new chat")
-    run.add_argument("message", metavar="TASK", type=_words)
+    text = "in quotes. What is piped in goes with it: pytest | backtrail run 'fix this'"
+    run.add_argument("message", metavar="TASK", type=_words, help=text)
     _flag(run, "--plan", "agree on a checklist first, and have a critic review it and the result")
     ask = command("ask", "ask a question in a new, read-only chat")
-    ask.add_argument("message", metavar="QUESTION", type=_words)
+    ask.add_argument("message", metavar="QUESTION", type=_words, help="piped input goes with it")
     resume = command("resume", "go on with the latest chat")
-    resume.add_argument("message", metavar="MESSAGE", type=_words, nargs="?")
+    text = "at a fork or an approval, this is the answer"
+    resume.add_argument("message", metavar="MESSAGE", type=_words, nargs="?", help=text)
     fix = command("fix", "run the checks, and fix their errors until they pass")
     fix.add_argument("--recipe", metavar="NAME", help="run it on the first problem that it matches")
     text = "with --recipe: find the problem in this saved output; - is standard input"

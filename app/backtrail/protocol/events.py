@@ -3,7 +3,7 @@
 from backtrail.protocol.checks import Trial
 from backtrail.protocol.messages import Message
 from backtrail.protocol.models import Progress
-from backtrail.protocol.permissions import Job
+from backtrail.protocol.permissions import Job, Permissions
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import Value
@@ -85,6 +85,10 @@ class Tried(Value, frozen=True, tag=True):
     trial: Trial
 
 
+class PermissionsChanged(Value, frozen=True, tag=True):
+    permissions: Permissions
+
+
 class JobsChanged(Value, frozen=True, tag=True):
     running: tuple[Job, ...]
 
@@ -103,6 +107,7 @@ Event = (
     | ProblemsChanged
     | Diagnosed
     | Tried
+    | PermissionsChanged
     | JobsChanged
 )
 

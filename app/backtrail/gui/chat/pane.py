@@ -136,6 +136,8 @@ class ChatPane(QFrame):
         if isinstance(event, events.JobsChanged):
             self.jobs.show_jobs(event.running)
             return
+        if isinstance(event, events.PermissionsChanged):
+            self.mode.show_text(_MODES[event.permissions.mode])
         number = events.chat_of(event)
         everyone = (self.session, *self.sessions.values())
         checking = next((each for each in everyone if each.runs_checks), self.session)
@@ -370,7 +372,6 @@ class ChatPane(QFrame):
         commands = self._project.commands
 
         def use(mode: Mode) -> None:
-            self.mode.show_text(_MODES[mode])
             self._tasks.start(commands.permit(replace(commands.permissions, mode=mode)))
 
         menu.addAction("For every chat in this project").setEnabled(False)
