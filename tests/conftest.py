@@ -1,8 +1,10 @@
 import asyncio
+import compileall
 import os
 
 import pytest
 
+import backtrail
 from backtrail.models.providers import PRESETS
 from backtrail.processes.sandbox import support
 from support.harness import Bench
@@ -10,6 +12,12 @@ from support.keyrings import forget_entered_keys
 from support.strict_server import PROVIDERS, StrictServer
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("BACKTRAIL_TEST_PLATFORM", "offscreen")
+
+
+def pytest_configure(config):
+    """Where Python is told to write no bytecode, each process would compile the app again."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(backtrail.__path__[0], quiet=2)
 
 
 @pytest.fixture(autouse=True)

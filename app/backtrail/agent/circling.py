@@ -1,17 +1,18 @@
 """Noticing that a model is getting nowhere."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, tee
 
 from backtrail.protocol.messages import Answer, Body, Checked, Paused, Reply, ToolResult
 
 _MOST_TRIES, _MOST_REPEATS, _MOST_DECLINED = 8, 4, 3
 
 
-def pause_for(turn: Sequence[Body]) -> Paused | None:
+def pause_for(turn: Iterable[Body]) -> Paused | None:
     """`turn` is all since the person last wrote, newest first."""
     failed: list[Reply] = []  # calls that fail together are one try, so replies are counted
     declined, was_declined = 0, False
+    turn, again = tee(turn)  # only its newest part is ever read
     for body in turn:
         match body:
             case ToolResult(failed=False) | Checked(when="after" | "without the fix"):
@@ -28,7 +29,7 @@ def pause_for(turn: Sequence[Body]) -> Paused | None:
     if len(failed) >= _MOST_TRIES:
         return Paused(f"The model's last {len(failed)} tries all failed.")
     # A free model never meets the budget, so going in a circle must stop it.
-    replies = islice((body for body in turn if isinstance(body, Reply)), 3 * _MOST_TRIES)
+    replies = islice((body for body in again if isinstance(body, Reply)), 3 * _MOST_TRIES)
     tries = list(map(_calls, replies))
     if len(tries) == 3 * _MOST_TRIES and len(set(tries)) <= 4:
         return Paused("The model keeps making the same few calls.")

@@ -9,8 +9,9 @@ from backtrail.agent.moves import open_calls, task_in_hand
 from backtrail.agent.run import Run
 from backtrail.agent.summarising import summarise
 from backtrail.chat import fitting
-from backtrail.chat.prompt import carried_over, new_root, prompt_of, root_in_use, spoken_in
-from backtrail.chat.tree import Chat, last_summary
+from backtrail.chat.conversation import carried_over, conversation_of
+from backtrail.chat.prompt import new_root
+from backtrail.chat.tree import Chat
 from backtrail.code.project_map import project_map
 from backtrail.protocol.errors import BacktrailError, TooLong
 from backtrail.protocol.messages import Compacted, Prompt, Reply, Root, Spoken, ToolSpec
@@ -32,8 +33,8 @@ async def make_room(run: Run, refusal: TooLong | None = None) -> None:
     window = (refusal and refusal.window) or await run.gateway.window(model)
     if not (window or refusal):
         return
-    prompt = prompt_of(run.chat, str(model))
-    size = fitting.prompt_size(prompt)
+    conversation = conversation_of(run.chat)
+    prompt, size = conversation.prompt(str(model)), conversation.size(str(model))
     if refusal:
         if not await _compact(run, min(window or size, size)):
             raise _no_room(prompt, model.name, window) from refusal
@@ -73,9 +74,11 @@ async def renew_root(run: Run, always: bool = False) -> None:
 
 
 def needs_new_root(chat: Chat, model: str, tools: tuple[ToolSpec, ...]) -> bool:
-    latest = next((m.body for m in chat.branch[::-1] if isinstance(m.body, Reply | Compacted)), 0)
+    bodies = (message.body for message in reversed(chat.branch))
+    latest = next((body for body in bodies if isinstance(body, Reply | Compacted)), None)
     other_model = isinstance(latest, Reply) and latest.model != model
-    return other_model or pack(root_in_use(chat).tools) != pack(tools)
+    stored = conversation_of(chat).root.tools  # as JSON, which has no tuples
+    return other_model or (stored != tools and pack(stored) != pack(tools))
 
 
 def _tools(run: Run) -> tuple[ToolSpec, ...]:
@@ -113,8 +116,8 @@ def _counted(chat: Chat) -> int | None:
 
 async def _compact(run: Run, window: int) -> bool:
     """False, with nothing asked or stored, if it would not help."""
-    chat, old = run.chat, last_summary(run.chat.branch)
-    before = prompt_of(chat, str(run.model(chat.root.role)))
+    chat, conversation = run.chat, conversation_of(run.chat)
+    old, before = conversation.summary, conversation.prompt(str(run.model(chat.root.role)))
     root = await asyncio.to_thread(_fresh_root, run)
     plan = checklists.latest(chat)
     checklist = str(plan) if plan.tasks else ""
@@ -130,7 +133,7 @@ async def _compact(run: Run, window: int) -> bool:
         )
         room -= min(fitting.tokens_in(task.text), room // 2)
 
-    spoken = spoken_in(chat)
+    spoken = list(conversation.spoken)
     whole = [body for _, body in spoken]
     recent = min(room // 4, _MOST_RECENT)
     longest = recent * 2  # characters

@@ -28,9 +28,9 @@ from backtrail.agent.prose import implied_calls
 from backtrail.agent.run import Run
 from backtrail.agent.steering import cuts_in, join_waiting
 from backtrail.agent.using_tools import use_tool
+from backtrail.chat.conversation import conversation_of
 from backtrail.chat.news import news_for
 from backtrail.chat.notes import notes_news
-from backtrail.chat.prompt import prompt_of
 from backtrail.models.providers import is_self_hosted
 from backtrail.protocol.errors import NoTools, OverBudget, TooLong
 from backtrail.protocol.events import Streamed
@@ -117,7 +117,7 @@ async def _ask_model(run: Run) -> None:
     if instructions := changed_instructions(run):
         await run.record(instructions)
     run.desk.doing(f"The {role} is thinking" if run.parent else "Thinking")
-    prompt = prompt_of(chat, str(model))
+    prompt = conversation_of(chat).prompt(str(model))
     if choosers := run.extensions.all(History):
         task = task_in_hand(chat.branch)
         prompt = await asyncio.to_thread(with_chosen_history, prompt, choosers, task)

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from backtrail.agent.circling import pause_for
+from backtrail.chat.branch import Branch
 from backtrail.protocol.checks import CheckRun
 from backtrail.protocol.messages import (
     Answer,
@@ -77,19 +78,27 @@ class Turn(NamedTuple):
         return [r for r in self.checks if r.is_regression or (must_pass and r.verdict != "passed")]
 
 
-def turn_of(branch: Sequence[Message]) -> Turn:
-    bodies: list[Body] = []
-    for message in reversed(branch):
+class _Turns:
+    def __init__(self) -> None:
+        self.latest = Turn(Said(""), [])  # with its bodies oldest first
+
+    def take(self, message: Message) -> None:
         if starts_turn(message.body):
-            return Turn(message.body, bodies)
-        if not isinstance(message.body, _ASIDE):
-            bodies.append(message.body)
-    return Turn(Said(""), bodies)
+            self.latest = Turn(message.body, [])
+        elif not isinstance(message.body, _ASIDE):
+            self.latest.bodies.append(message.body)
 
 
-def task_in_hand(branch: Sequence[Message]) -> Notice | None:
+def turn_of(branch: Branch) -> Turn:
+    said, bodies = branch.read_by(_Turns).latest
+    return Turn(said, bodies[::-1])
+
+
+def task_in_hand(branch: Branch) -> Notice | None:
     """What a flow has asked of the coder, until it has taken the answer."""
-    bodies = turn_of(branch).bodies
+    said, bodies = turn_of(branch)
+    if not said.flow:
+        return None
     part = list(takewhile(lambda body: not isinstance(body, Effect | Returned | Ended), bodies))
     match bodies[: len(part) + 1]:
         case [*_, Notice() as task, Effect(call=None, side=None)]:
@@ -97,13 +106,17 @@ def task_in_hand(branch: Sequence[Message]) -> Notice | None:
     return None
 
 
-def allowed_tools(branch: Sequence[Message]) -> tuple[str, ...] | None:
+def allowed_tools(branch: Branch) -> tuple[str, ...] | None:
     """The only tools that a flow lets the coder use for the task in hand; None for all."""
-    marks = (b for b in turn_of(branch).bodies if isinstance(b, Effect | Returned | Ended))
-    return mark.tools if isinstance(mark := next(marks, None), Effect) else None
+    mark = branch.newest(_divides_work)
+    return mark.body.tools if mark and isinstance(mark.body, Effect) else None
 
 
-def next_move(branch: Sequence[Message], checking: bool = False) -> Move:
+def _divides_work(body: Body) -> bool:
+    return starts_turn(body) or isinstance(body, Effect | Returned | Ended)
+
+
+def next_move(branch: Branch, checking: bool = False) -> Move:
     """`checking` says whether the project has checks to run after edits."""
     for call, trail in open_calls(branch):
         match trail:
@@ -134,10 +147,7 @@ def _coders_move(turn: Turn, latest: list[Body], checking: bool) -> Move:
     if not turn.said.text or (latest and _is_verdict(latest[0])):
         return Done()
     if not _has_finished(latest):
-        return (
-            pause_for(list(takewhile(lambda body: not isinstance(body, Said), latest)))
-            or AskModel()
-        )
+        return pause_for(takewhile(lambda body: not isinstance(body, Said), latest)) or AskModel()
     unchecked = takewhile(lambda body: not _is_verdict(body), turn.bodies)
     due = any(isinstance(b, ToolResult) and b.changed for b in unchecked)
     return RunChecks() if due and checking else Done()

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from backtrail.agent.moves import turn_of
 from backtrail.agent.run import Run
+from backtrail.chat.conversation import conversation_of
 from backtrail.chat.fitting import shortened
-from backtrail.chat.prompt import root_in_use
 from backtrail.chat.tree import Chat
 from backtrail.protocol.messages import Image, Notice, Reply, Root, Said
 from backtrail.protocol.models import Role
@@ -16,7 +16,7 @@ _MOST_EARLIER = 8_000  # characters
 
 def start_side_chat(run: Run, role: Role, text: str) -> Chat:
     """It knows the project and the person's request, and has only the tools that read."""
-    project = root_in_use(run.chat).instructions.removeprefix(prompt_text("coder"))
+    project = conversation_of(run.chat).root.instructions.removeprefix(prompt_text("coder"))
     tools = tuple(tool.spec for tool in run.extensions.tools.values() if tool.only_reads)
     root = Root(
         prompt_text(f"{role}-role") + project, tools, run.timeline.steps.newest_id(), True, role

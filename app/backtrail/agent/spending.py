@@ -8,10 +8,11 @@ import time
 from collections.abc import Callable
 
 from backtrail.agent.threads import to_the_end
+from backtrail.chat.branch import Branch
 from backtrail.chat.tree import Chat
 from backtrail.models import prices
 from backtrail.protocol.errors import OverBudget
-from backtrail.protocol.messages import Message, Prompt, Reply, Said, Usage, starts_turn
+from backtrail.protocol.messages import Body, Message, Prompt, Reply, Said, Usage, starts_turn
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.spending import Spend, Statement, Totals, in_dollars
 from backtrail.settings.config import Settings
@@ -77,9 +78,9 @@ class Account:
         self, ledger: Ledger, chat: Chat | None, budget: float, token_budget: int, purpose: str
     ) -> None:
         self._ledger, self._chat, self._budget, self._purpose = ledger, chat, budget, purpose
-        self._token_budget, branch = token_budget, chat.branch if chat else []
+        self._token_budget, branch = token_budget, chat.branch if chat else Branch()
         self._turn = chat.turn if chat else None
-        self._allowance = next((m.id for m in reversed(branch) if _renews(m)), None)
+        self._allowance = renewal.id if (renewal := branch.newest(_renews)) else None
         self._own, self._expected = Spend(), 0
 
     async def allow(self, choice: ModelChoice, prompt: Prompt) -> None:
@@ -143,8 +144,8 @@ def _least_usage(prompt: Prompt, is_warm: bool) -> Usage:
     return Usage(size // _CHARACTERS + 1, cache_read=sent_before // _CHARACTERS * is_warm)
 
 
-def _renews(message: Message) -> bool:
-    return isinstance(message.body, Said) and message.body.kind != "joined"
+def _renews(body: Body) -> bool:
+    return isinstance(body, Said) and body.kind != "joined"
 
 
 def _stored_tries(key: str, messages: list[Message]) -> list[Try]:
@@ -154,7 +155,7 @@ def _stored_tries(key: str, messages: list[Message]) -> list[Try]:
     for message in messages:
         turn, allowance = places.get(message.parent, (None, None))
         turn = message.id if starts_turn(message.body) else turn
-        allowance = message.id if _renews(message) else allowance
+        allowance = message.id if _renews(message.body) else allowance
         places[message.id] = turn, allowance
         if isinstance(reply := message.body, Reply) and (used := reply.usage).input:
             counts = used.input, used.output, used.cache_read, used.cost

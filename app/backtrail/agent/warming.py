@@ -13,7 +13,8 @@ from backtrail.agent.moves import open_calls
 from backtrail.agent.plugins.history import with_chosen_history
 from backtrail.agent.plugins.parts import History
 from backtrail.agent.run import Workshop
-from backtrail.chat.prompt import prompt_of
+from backtrail.chat.branch import Branch
+from backtrail.chat.conversation import conversation_of
 from backtrail.chat.tree import Chat
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Compacted, Message, Prompt, Reply, Root, ToolResult
@@ -71,8 +72,11 @@ class Warmer:
             root = self._new_root(read_only=first.read_only) if first.role == "coder" else first
             chat = copy(chat)
             renewal = Message(last.id + 1, chat.id, last.id, last.time, Compacted(root, ""))
-            chat.branch = [*chat.branch, renewal]
-        prompt, choosers = prompt_of(chat, model), self._workshop.extensions.all(History)
+            chat.branch = Branch([*chat.branch, renewal])
+        prompt, choosers = (
+            conversation_of(chat).prompt(model),
+            self._workshop.extensions.all(History),
+        )
         return with_chosen_history(prompt, choosers, None) if choosers else prompt
 
 

@@ -1,7 +1,7 @@
 """Telling the model what others did to the folder."""
 
 from backtrail.chat.tree import Chat
-from backtrail.protocol.messages import Notice, Root, Switched, steps_of
+from backtrail.protocol.messages import Message, Notice, Root, Switched, steps_of
 from backtrail.protocol.steps import Step
 from backtrail.protocol.value import counted, printable
 from backtrail.settings.paths import prompt_text
@@ -14,16 +14,24 @@ _MOST_TITLES, _MOST_DIFF = 20, 8_000
 _WHO = {"human": "The user", "model": "Another chat", "command": "A command"}
 
 
+class _Heard:
+    def __init__(self) -> None:
+        self.told = 0  # of every step up to this one
+        self.own: list[int] = []  # those made since
+
+    def take(self, message: Message) -> None:
+        if isinstance(body := message.body, Notice | Root) and body.step is not None:
+            self.told, self.own = body.step, []
+        elif not isinstance(body, Switched):
+            self.own += steps_of(body)
+
+
 def news_for(chat: Chat, timeline: Timeline) -> Notice | None:
     """The steps that this branch neither made nor has been told of."""
-    told, own = 0, []
-    for message in reversed(chat.branch):
-        own += [] if isinstance(message.body, Switched) else steps_of(message.body)
-        if isinstance(message.body, Notice | Root) and message.body.step is not None:
-            told = message.body.step
-            break
+    own = (heard := chat.branch.read_by(_Heard)).own
     condition = "id > ? AND size AND id NOT IN (SELECT value FROM json_each(?))"
-    unheard = timeline.steps.where(condition, told, pack(own))
+    if not (unheard := timeline.steps.where(condition, heard.told, pack(own))):
+        heard.told, heard.own = max([heard.told, *own]), []  # these need no second look
     steps = [step for step in unheard if matters(step)]
     # Steps that cancel out, as a branch and the rewind that left it do, are no news.
     if not (rounds := [changes for changes in sum_of(steps) if changes]):

@@ -6,7 +6,7 @@ from backtrail.chat.tree import Chat
 from backtrail.edits import decode, is_binary
 from backtrail.edits.text import with_line_feeds
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import Compacted, Notice, Root
+from backtrail.protocol.messages import Body, Compacted, Notice, Root
 from backtrail.protocol.value import printable
 from backtrail.settings.paths import home, prompt_text, write_whole
 from backtrail.timeline.secrets import is_secret
@@ -70,19 +70,22 @@ def notes_news(chat: Chat, timeline: Timeline) -> Notice | None:
     """The notes, if they are not what this branch last heard. Its start stays as it is."""
     if chat.root.role != "coder":
         return None
-    told = ""
-    for message in reversed(chat.branch):
-        match message.body:
-            case Root(instructions=told) | Compacted(root=Root(instructions=told)):
-                break
-            case Notice(text, summary) if summary == _SUMMARY:
-                told = text
-                break
+    match (last := chat.branch.newest(_tells_notes)) and last.body:
+        case Root(instructions=told) | Compacted(root=Root(instructions=told)) | Notice(told):
+            pass
+        case _:
+            told = ""
     notes = notes_for_model(timeline)
     if (notes in told) if notes else "<user-notes>" not in told:
         return None
     text = prompt_text("notes-changed", notes=notes or "There are none any more.")
     return Notice(prompt_text("note", text=text), _SUMMARY)
+
+
+def _tells_notes(body: Body) -> bool:
+    return (
+        body.summary == _SUMMARY if isinstance(body, Notice) else isinstance(body, Root | Compacted)
+    )
 
 
 def _fitted(notes: str, timeline: Timeline) -> str:

@@ -2,17 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
+from backtrail.chat.branch import Branch
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import BranchChanged, Event, MessageAdded, Trouble
 from backtrail.protocol.messages import (
     Body,
     ChatTitle,
-    Compacted,
     Message,
     Notice,
     Root,
@@ -70,7 +70,7 @@ class Chat:
     @property
     def turn(self) -> int | None:
         """The person's latest message."""
-        return next((m.id for m in reversed(self.branch) if starts_turn(m.body)), None)
+        return said.id if (said := self.branch.newest(starts_turn)) else None
 
     def append(self, *bodies: Body) -> None:
         """All or none. In a step's transaction, they are stored with that step or not at all."""
@@ -133,12 +133,12 @@ class Chat:
             self._set_head(message)
             self._database.afterwards(moved)
 
-    def path_to(self, message: int | None) -> list[Message]:
+    def path_to(self, message: int | None) -> Branch:
         path = []
         while message in self._messages:
             path.append(self._messages[message])
             message = path[-1].parent
-        return path[::-1]
+        return Branch(reversed(path))
 
     def messages(self) -> list[Message]:
         """Of every branch, oldest first."""
@@ -198,12 +198,6 @@ class Chats:
             "SELECT id, title, used FROM chats WHERE used ORDER BY used DESC, id DESC"
         )
         return [ChatTitle(*row) for row in rows]
-
-
-def last_summary(branch: Sequence[Message]) -> Compacted | None:
-    """The newest compaction that did more than renew the root."""
-    bodies = (message.body for message in reversed(branch))
-    return next((body for body in bodies if isinstance(body, Compacted) and body.since), None)
 
 
 def _title(text: str) -> str:

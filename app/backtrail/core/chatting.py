@@ -72,17 +72,17 @@ class Chatting(Base):
 
     async def compact(self, chat: int, wishes: Wishes = Wishes()) -> str:
         """Summarise the chat, to make room in the model's window. Gives the summary."""
-        from backtrail.chat.tree import last_summary
+        from backtrail.chat.conversation import conversation_of
 
         await self._model(wishes.model, found := await self._chat(chat))
         await self._project.compact(found, await self._terms(wishes, found))
-        return compacted.summary if (compacted := last_summary(found.branch)) else ""
+        return compacted.summary if (compacted := conversation_of(found).summary) else ""
 
     async def report(self, chat: int, wishes: Wishes = Wishes(), since: int = 0) -> Report:
         """Where the chat stands, and what followed message `since` or the start of its turn."""
         project, found = self._project, await self._chat(chat)
         found.check_sound()
-        branch, working = list(found.branch), project.works_in(chat)
+        branch, working = found.branch, project.works_in(chat)
         outcome = None if working else project.outcome(found, wishes.setup)
         turn, began = turn_of(branch), found.turn or 0
         later = list(takewhile(lambda message: message.id > (since or began), reversed(branch)))

@@ -84,7 +84,7 @@ class Library(Base):
     async def draft_recipe(self, chat: int | None = None) -> tuple[str, str]:
         """A name and a text, from the last fix in the chat that a check showed to work."""
         book, found = self._project.recipes, await self._chat_if(chat)
-        if not (fix := await asyncio.to_thread(book.last_fix, found.branch if found else ())):
+        if not (found and (fix := await asyncio.to_thread(book.last_fix, found.branch))):
             raise BacktrailError(
                 "The latest chat's last turn has no fix that a check showed to work."
             )

@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 
 from backtrail.agent.moves import turn_of
+from backtrail.chat.branch import Branch
 from backtrail.gui.actions import action
 from backtrail.gui.review.recipe_pages import RecipeEditor, RecipeList
 from backtrail.project.recipes import Match
@@ -154,12 +155,12 @@ class RecipeCommands:
         self._rematch()
 
     async def _offer_saving(self) -> None:
-        branch = [*self._chat.branch]
+        branch = Branch(self._chat.branch)
         fix = await asyncio.to_thread(self._recipes.last_fix, branch, self._workspace.fixing.asked)
-        self._review.problems.save_offer.setVisible(bool(fix) and branch == [*self._chat.branch])
+        self._review.problems.save_offer.setVisible(bool(fix) and branch == self._chat.branch)
 
     async def _draft(self) -> None:
-        branch, asked = [*self._chat.branch], self._workspace.fixing.asked
+        branch, asked = Branch(self._chat.branch), self._workspace.fixing.asked
         if not (fix := await asyncio.to_thread(self._recipes.last_fix, branch, asked)):
             raise BacktrailError(
                 "This chat's last turn has no fix that a check showed to work.",

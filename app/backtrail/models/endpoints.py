@@ -31,6 +31,7 @@ class Endpoints:
         self._links: dict[tuple[Endpoint, bool], Link] = {}
         self._stated: dict[tuple[Endpoint, str], tuple[float, Any]] = {}
         self._added: dict[Endpoint, EndpointSetting] = {}
+        self._read_at: object = None
 
     def link(self, endpoint: Endpoint, chosen: bool = True) -> Link:
         """Whether the person has `chosen` a model there decides which keys it may get."""
@@ -46,10 +47,12 @@ class Endpoints:
             await link.close()
 
     async def added(self) -> dict[Endpoint, EndpointSetting]:
-        """Read anew each time, so that a change applies from the next request of any project."""
-        with suppress(BacktrailError):  # the window reports settings that cannot be read
-            settings = await asyncio.to_thread(config.load)
-            self._added = {at: each for each in settings.endpoints if (at := endpoint_of(each))}
+        """A change to the settings' file applies from the next request of any project."""
+        if (stamp := config.stamp()) != self._read_at:
+            with suppress(BacktrailError):  # the window reports settings that cannot be read
+                listed = (await asyncio.to_thread(config.load)).endpoints
+                self._added = {at: each for each in listed if (at := endpoint_of(each))}
+                self._read_at = stamp
         return self._added
 
     async def prepare(self, choice: ModelChoice) -> None:

@@ -74,10 +74,9 @@ def build(
     cleanup.callback(servers.close)
     cleanup.callback(timeline.tracker.stop)
     cleanup.callback(shell.sandbox.close)
-    extensions = Extensions()
+    extensions, ledger = Extensions(), Ledger(settings)
+    cleanup.callback(ledger.tries.close)
     board.parse = lambda output: problems_in(output, extensions.all(Parser))
     extensions.tool_sources.append(lambda: skill_tools(root))
     parts = timeline, gateway, servers, board, shell, checker, trials, options
-    return Workshop(
-        *parts, Floor(), Ledger(settings), Chats(database, emit), extensions, settings, emit
-    )
+    return Workshop(*parts, Floor(), ledger, Chats(database, emit), extensions, settings, emit)

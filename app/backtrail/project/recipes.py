@@ -18,6 +18,7 @@ from backtrail.agent.recipes.reading import read_recipe
 from backtrail.agent.recipes.recipe import Recipe
 from backtrail.agent.run import Workshop
 from backtrail.agent.threads import to_the_end
+from backtrail.chat.branch import Branch
 from backtrail.chat.library.front_matter import Malformed
 from backtrail.chat.library.prompts import Library
 from backtrail.chat.library.shelves import Shelf
@@ -26,7 +27,7 @@ from backtrail.chat.tree import Chat
 from backtrail.problems import identity, location
 from backtrail.protocol.checks import Setup
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import Message, Said
+from backtrail.protocol.messages import Said
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Change, File, Step
 from backtrail.settings.paths import write_whole
@@ -172,7 +173,7 @@ class Recipes:
         text = f"{recipe.title}{' (automatic)' * automatic}: {what}"
         return Said(board.masked(text), flow="recipe", arguments=arguments)
 
-    def last_fix(self, branch: Sequence[Message], asked: Sequence[Problem] = ()) -> Fix | None:
+    def last_fix(self, branch: Branch, asked: Sequence[Problem] = ()) -> Fix | None:
         return drafting.last_fix(branch, asked, self._timeline, self._workshop.board)
 
     def draft(self, fix: Fix) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -51,6 +52,14 @@ _changing = threading.Lock()
 
 def settings_file() -> Path:
     return home() / "settings.json"
+
+
+def stamp() -> object:
+    """Differs once the file has changed."""
+    with suppress(OSError):
+        info = settings_file().stat()
+        return info.st_ino, info.st_size, info.st_mtime_ns
+    return None
 
 
 def load() -> Settings:

@@ -1,6 +1,7 @@
 """Where Backtrail's own files are."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -16,8 +17,14 @@ RESOURCES = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parents[1] / "resources"
 
 def home() -> Path:
     """The folder of all settings and data."""
-    chosen = os.environ.get("BACKTRAIL_HOME")
-    return Path(chosen or platformdirs.user_data_dir("backtrail", False)).expanduser().resolve()
+    return _resolved(
+        os.environ.get("BACKTRAIL_HOME") or platformdirs.user_data_dir("backtrail", False)
+    )
+
+
+@lru_cache(maxsize=1)
+def _resolved(folder: str) -> Path:
+    return Path(folder).expanduser().resolve()
 
 
 def write_whole(file: Path, text: str) -> None:

@@ -2,15 +2,19 @@
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from filelock import FileLock
 
 from backtrail.protocol.spending import Spend
 from backtrail.store.database import StoreError
 
 _SCHEMA = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS tries (
     time REAL NOT NULL, chat TEXT NOT NULL, turn INTEGER, allowance INTEGER,
     purpose TEXT NOT NULL, model TEXT NOT NULL,
@@ -45,7 +49,8 @@ class Tries:
     """Rows are added, and never changed. Every method blocks."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._lock = path, threading.Lock()
+        self._sqlite: sqlite3.Connection | None = None
 
     def add(self, tries: Iterable[Try]) -> None:
         with self._open() as sqlite:
@@ -66,18 +71,35 @@ class Tries:
             rows = sqlite.execute(f"{sql} ORDER BY {order}", values)
             return {name: Spend(*sums) for name, *sums in rows}
 
+    def close(self) -> None:
+        with self._lock:
+            if self._sqlite:
+                self._sqlite.close()
+            self._sqlite = None
+
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         """Not a `Database`, which keeps other processes out for as long as it is open."""
         try:
-            if not self._path.exists():
-                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
-            with closing(sqlite3.connect(self._path, timeout=30)) as sqlite, sqlite:
-                sqlite.executescript(_SCHEMA)
-                yield sqlite
+            with self._lock:
+                self._sqlite = self._sqlite or self._connect()
+                with self._sqlite:
+                    yield self._sqlite
         except (sqlite3.DatabaseError, OSError) as error:
+            self.close()  # the file may be moved away
             raise StoreError(
                 f"The record of spending in {self._path} cannot be used: {error}.",
                 "Free some disk space, or move that file away. No request is sent without it.",
             ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Two processes that both turn a new file to WAL would not wait for each other.
+        with FileLock(self._path.with_suffix(".lock")), ExitStack() as failing:
+            if not self._path.exists():  # closing it otherwise would drop this process's locks
+                os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
+            sqlite = sqlite3.connect(self._path, timeout=30, check_same_thread=False)
+            failing.callback(sqlite.close)
+            sqlite.executescript(_SCHEMA)
+            failing.pop_all()
+        return sqlite

@@ -6,13 +6,19 @@ import re
 from backtrail.chat.tree import Chat
 from backtrail.code.servers import Servers
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import Compacted, Reply, ToolResult
+from backtrail.protocol.messages import Compacted, Message, Reply, ToolResult
 from backtrail.protocol.steps import File, Folder, State, Unkept
 from backtrail.timeline.names import unfit
 from backtrail.timeline.timeline import Timeline
 
 _ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")  # how `printable` shows an odd name
 _LABEL = 500  # characters that may be put before a result, for a model without tools
+
+
+class _Seen(set[str]):
+    def take(self, message: Message) -> None:
+        if isinstance(message.body, ToolResult):
+            self.update(message.body.saw)
 
 
 class Workspace:
@@ -56,7 +62,8 @@ class Workspace:
         """The version of a file that the model has in mind, given the one that is there `now`."""
         answered = False  # a read among this reply's own calls has not reached the model yet
         summary: Compacted | None = None
-        for message in reversed(self._chat.branch):
+        branch = self._chat.branch
+        for message in reversed(branch) if path in branch.read_by(_Seen) else ():
             if summary and message.id < summary.since:
                 break  # to count a read that it has forgotten would let it write over an edit
             match message.body:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from backtrail.agent.plugins.faults import FAULTS
 from backtrail.agent.plugins.parts import History
-from backtrail.chat.prompt import carried_over
+from backtrail.chat.conversation import carried_over
 from backtrail.protocol.messages import Notice, Prompt, Reply, Said, Spoken, ToolResult
 
 _GAP = Notice("[Some messages are left out here.]")

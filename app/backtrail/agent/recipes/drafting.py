@@ -8,9 +8,10 @@ from typing import NamedTuple
 from backtrail.agent.board import Board
 from backtrail.agent.checks.verifying import edits_in
 from backtrail.agent.moves import Turn, turn_of
+from backtrail.chat.branch import Branch
 from backtrail.problems import identity, location
 from backtrail.processes.shells import quoted
-from backtrail.protocol.messages import Checked, Message, Reply, ToolResult
+from backtrail.protocol.messages import Checked, Reply, ToolResult
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.settings.paths import prompt_text
@@ -39,7 +40,7 @@ class _Run(NamedTuple):
 
 
 def last_fix(
-    branch: Sequence[Message], asked: Sequence[Problem], timeline: Timeline, board: Board
+    branch: Branch, asked: Sequence[Problem], timeline: Timeline, board: Board
 ) -> Fix | None:
     """None unless the last turn's edits are in effect, and a check passed after them."""
     turn = turn_of(branch)

@@ -1,6 +1,6 @@
 """The chat pane: shows one of the project's chats, and takes the person's moves in it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QFrame, QMenu, QStackedWidget
 
+from backtrail.chat.branch import Branch
 from backtrail.chat.tree import Chat
 from backtrail.gui.actions import action, add_item
 from backtrail.gui.chat.chat_list import ChatList
@@ -29,7 +30,7 @@ from backtrail.protocol import events
 from backtrail.protocol.checks import Setup
 from backtrail.protocol.errors import ModelError, NoModel
 from backtrail.protocol.events import NO_CHAT
-from backtrail.protocol.messages import Approval, Done, Fork, Message, Paused
+from backtrail.protocol.messages import Approval, Done, Fork, Paused
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.permissions import Mode
 from backtrail.protocol.plans import Choose, Plan
@@ -109,7 +110,7 @@ class ChatPane(QFrame):
         return self.session.is_working
 
     @property
-    def branch(self) -> Sequence[Message]:
+    def branch(self) -> Branch:
         return self.session.branch
 
     def has_driven(self, chat: int) -> bool:

@@ -1,11 +1,12 @@
 """One chat at work in the window, whether or not it is on screen."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
+from backtrail.chat.branch import Branch
 from backtrail.chat.tree import Chat
 from backtrail.gui.tasks import Tasks
 from backtrail.project import Project, Terms
@@ -72,8 +73,8 @@ class Session(QObject):
         return self.chat.id if self.chat else None
 
     @property
-    def branch(self) -> Sequence[Message]:
-        return self.chat.branch if self.chat else ()
+    def branch(self) -> Branch:
+        return self.chat.branch if self.chat else Branch()
 
     @property
     def outcome(self) -> Outcome | None:
