@@ -34,6 +34,7 @@ from backtrail.protocol.messages import (
     Ended,
     Fork,
     Intent,
+    Message,
     Notice,
     Option,
     Outcome,
@@ -43,6 +44,7 @@ from backtrail.protocol.messages import (
     ToolCall,
     ToolResult,
     describe_call,
+    starts_turn,
 )
 from backtrail.protocol.models import Role
 from backtrail.protocol.value import printable
@@ -85,7 +87,7 @@ class Playing:
             await self._finish(player, last, since)
         elif player.wanted is None:
             await self._run.record(Ended(value=player.result))
-        elif _effects_unattended(turn.bodies) >= MOST_EFFECTS:
+        elif self._run.chat.branch.read_by(_Unattended).effects >= MOST_EFFECTS:
             await self._run.record(Paused(f"The flow has had {MOST_EFFECTS:,} effects in a row."))
         else:
             await to_the_end(self._begin, player)
@@ -202,9 +204,14 @@ class Playing:
         )
 
 
-def _effects_unattended(newest_first: Sequence[Body]) -> int:
-    unattended = takewhile(lambda body: not isinstance(body, Paused), newest_first)
-    return sum(isinstance(body, Effect) for body in unattended)
+class _Unattended:
+    """Since the turn began, or last paused."""
+
+    effects = 0
+
+    def take(self, message: Message) -> None:
+        is_attended = isinstance(message.body, Paused) or starts_turn(message.body)
+        self.effects = 0 if is_attended else self.effects + isinstance(message.body, Effect)
 
 
 def _give(player: Player, returned: Returned) -> None:
