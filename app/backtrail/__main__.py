@@ -27,6 +27,8 @@ def main() -> int:
         from backtrail.cli.doctor import run_command
     elif arguments.command == "mcp":
         from backtrail.cli.mcp import run_command
+    elif arguments.command == "lsp":
+        from backtrail.server.lsp.serving import run_command
     elif arguments.command == "local":
         from backtrail.cli.local import run_command
     else:

@@ -109,7 +109,7 @@ class Attacher:
             return partial(self._step, step)
         for place in mentions.readings(target):
             file = self._timeline.root / place.path
-            if os.path.isfile(file):
+            if os.path.isfile(file) or place.path in self._timeline.buffers.texts():
                 return partial(self._file, file, place)
             if os.path.isdir(file) and place.path == target and "/" in target.lstrip("/"):
                 return partial(self._folder, file)
@@ -144,7 +144,15 @@ class Attacher:
     def _file(self, file: Path, place: mentions.Place, room: int) -> tuple[str, str]:
         if os.path.realpath(file) not in self._given:
             self._inside(file)
-        data = _bytes_of(file)
+        buffers = self._timeline.buffers
+        unsaved = buffers.unsaved(buffers.path_of(str(file)))
+        typed = unsaved.text if unsaved else None
+        text, remark = self._lines(_bytes_of(file, typed), place, room)
+        which = "without" if typed is None else "with"
+        note = f"{which} the unsaved changes in the user's editor" * bool(unsaved)
+        return text, "; ".join(filter(None, (note, remark)))
+
+    def _lines(self, data: bytes, place: mentions.Place, room: int) -> tuple[str, str]:
         lines = with_line_feeds(decode(data).text).removesuffix("\n").split("\n")
         first, last = place.lines or (1, len(lines))
         if place.symbol:
@@ -178,9 +186,11 @@ class Attacher:
         return path
 
 
-def _bytes_of(file: Path) -> bytes:
+def _bytes_of(file: Path, typed: str | None = None) -> bytes:
     if is_secret(file.name) or is_secret(Path(os.path.realpath(file)).name):
         raise _LeftOut("it is a secret file")
+    if typed is not None:
+        return typed.encode(errors="replace")
     try:
         if not file.is_file():
             raise _LeftOut("it is not a file")

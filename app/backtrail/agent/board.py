@@ -65,21 +65,30 @@ class Board:
 
         return [local(p) for p in self.parse(self.masked(output))]
 
-    def source(self, frame: Frame) -> list[str] | None:
+    def source(self, frame: Frame, unsaved: bool = False) -> list[str] | None:
         """The lines of a frame's file, if it is the project's own and no secret."""
         path, ignores = self._file_at(frame.file), self._timeline.tracker.scanner.ignores
         if path and ignores.covers(path) and not (ignores.off_limits(path) or is_secret(path)):
             file = Path(self._timeline.tracker.disk.full(path))
+            typed = self._timeline.buffers.text(path) if unsaved else None
             with suppress(OSError):
                 data = file.read_bytes() if file.stat().st_size < _LARGEST_SOURCE else b"\0"
                 if not is_binary(data):
-                    text = self._timeline.secrets.mask(decode(data).text)
+                    text = self._timeline.secrets.mask(
+                        decode(data).text if typed is None else typed
+                    )
                     return [line.rstrip("\r\n") for line in split_lines(text)]
         return None
 
     def told(self, problems: Sequence[Problem], limit: int = 6_000) -> str:
         """For the model: compact, with the code at the project's frames."""
-        return self.masked(for_model(problems, self.source, limit))
+        # Only an editor's own problems count their lines in its unsaved text.
+        typed = self._timeline.buffers.texts()
+        frames = {f for p in problems if p.in_editor for f in p.frames if f.file in typed}
+        told = for_model(problems, lambda frame: self.source(frame, frame in frames), limit)
+        for path in sorted({frame.file for frame in frames}):
+            told += f"\n({path} is shown with the unsaved changes in the user's editor.)"
+        return self.masked(told)
 
     def masked(self, text: str) -> str:
         return self._timeline.secrets.mask(printable(text))

@@ -51,7 +51,7 @@ class _Job:
         timeline = self.run.timeline
         changes = tuple(Change(each.path, each.after, each.before) for each in step.changes)
         draft = Step("model", f"Take back {self.title}, as refused", changes, turn=step.turn)
-        if (plan := timeline.apply(draft)).conflicts:
+        if (plan := timeline.apply(draft)).conflicts or timeline.buffers.among(changes):
             self.text += "\nThe changes could not be taken back."
             self.store(step)
         else:

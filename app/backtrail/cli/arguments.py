@@ -111,6 +111,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _add_applying_commands(command)
     _add_local_command(command)
     _add_mcp_command(command)
+    _add_lsp_command(command)
     command("doctor", "check models, Git, the sandbox, language servers and the store")
     return parser, list(commands.choices)
 
@@ -139,6 +140,15 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
 
 def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> None:
     parser.add_argument("steps", nargs=count, type=_steps, metavar="ID", help=f"3, or 3..7{text}")
+
+
+def _add_lsp_command(command: Add) -> None:
+    lsp = command("lsp", "be an editor's language server: see unsaved text, and offer code actions")
+    _add_model(lsp)
+    text = "pause when a code action has cost that much"
+    lsp.add_argument("--budget", type=_dollars, metavar="USD", help=text)
+    text = "the same in tokens, for a model whose price is unknown"
+    lsp.add_argument("--token-budget", type=_whole(1), metavar="N", help=text)
 
 
 def _add_chat_commands(command: Add) -> None:

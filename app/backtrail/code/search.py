@@ -7,18 +7,19 @@ spares us reading the files that have no match, so the answers do not depend on 
 import stat
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from backtrail.code.files import project_files
+from backtrail.code.files import Listings, project_files
 from backtrail.code.ripgrep import sifted
 from backtrail.edits import decode, is_binary
 from backtrail.edits.text import with_line_feeds
 from backtrail.protocol.errors import BacktrailError
 from backtrail.timeline.disk import Disk
 from backtrail.timeline.ignores import Ignores
+from backtrail.timeline.paths import name, parent
 from backtrail.timeline.secrets import is_secret
 
 if TYPE_CHECKING:
@@ -34,7 +35,14 @@ class Match(NamedTuple):
     text: str
 
 
-def search(disk: Disk, ignores: Ignores, pattern: str, within: str, glob: str) -> Iterator[Match]:
+def search(
+    disk: Disk,
+    ignores: Ignores,
+    pattern: str,
+    within: str,
+    glob: str,
+    unsaved: Mapping[str, str] = {},
+) -> Iterator[Match]:
     """Matching lines, in a fixed order. Secret, binary and very large files are not searched."""
     import regex  # unlike `re`, it can time out, and lets the window's thread run meanwhile
 
@@ -45,11 +53,20 @@ def search(disk: Disk, ignores: Ignores, pattern: str, within: str, glob: str) -
             f"That pattern is not valid: {error}.", "Put a backslash before a literal ( [ or {."
         ) from error
     deadline = time.monotonic() + _SECONDS
-    sift = partial(sifted, disk, pattern, _LARGEST_FILE, partial(_left, deadline))
+
+    def sift(listings: Listings) -> Listings:
+        """What is on the disk says nothing of an unsaved text."""
+        for folder, names in sifted(
+            disk, pattern, _LARGEST_FILE, partial(_left, deadline), listings
+        ):
+            typed = [name(path) for path in unsaved if parent(path) == folder]
+            yield folder, list({*names, *typed}) if typed else names
+
     try:
         for path, info in project_files(disk, ignores, within, glob, sift):
             if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_FILE and not is_secret(path):
-                yield from _matches_in(path, _text_of(disk, path), compiled, deadline)
+                text = with_line_feeds(unsaved[path]) if path in unsaved else _text_of(disk, path)
+                yield from _matches_in(path, text, compiled, deadline)
     except (TimeoutError, subprocess.TimeoutExpired):
         raise BacktrailError(
             "The search took too long.", "Simplify the pattern or narrow the path."

@@ -8,15 +8,15 @@ from typing import Any, get_type_hints
 import msgspec
 
 from backtrail.core.applying import Applying
-from backtrail.core.asking import Asking
 from backtrail.core.checking import Checking
+from backtrail.core.editing import Editing
 from backtrail.core.forking import Forking
 from backtrail.core.library import Library
 from backtrail.core.reading import Reading
 from backtrail.protocol.errors import WrongUsage
 
 
-class Core(Reading, Applying, Asking, Forking, Checking, Library):
+class Core(Reading, Applying, Editing, Forking, Checking, Library):
     """One door's dealings with an open project."""
 
 

@@ -35,7 +35,12 @@ class Plans:
                     return self._timeline.plan(request, choices)
 
         await self._clear_the_folder()
-        return replace(await asyncio.to_thread(work_out), request=request)
+        return await asyncio.to_thread(lambda: self._noted(work_out(), request))
+
+    def _noted(self, plan: Plan, request: Request) -> Plan:
+        unsaved = self._timeline.buffers.among(plan.step.changes)
+        notes = (f"{path} has unsaved changes in an editor. Save it first." for path in unsaved)
+        return replace(plan, request=request, notes=(*plan.notes, *notes))
 
     async def commit(self, plan: Plan, confirmed: bool) -> Step | None:
         if plan.conflicts:

@@ -29,6 +29,7 @@ from backtrail.project.building import ServerUse, build
 from backtrail.project.checks import Checks
 from backtrail.project.commands import Commands
 from backtrail.project.composing import Composing
+from backtrail.project.editors import EditorSeat
 from backtrail.project.flows import Flows
 from backtrail.project.forks import IN_PLACE, Forks
 from backtrail.project.history import History
@@ -157,6 +158,10 @@ class Project:
         await self._warmer.close()
         await self.gateway.close()
         await to_the_end(self._cleanup.close)
+
+    def seat_editor(self) -> EditorSeat:
+        """Its buffers count until it leaves."""
+        return EditorSeat(self._timeline)
 
     async def chats(self) -> list[ChatTitle]:
         """The one used last comes first."""

@@ -20,3 +20,4 @@ class Problem(Value, frozen=True):
     tool: str = ""  # what reported it
     test: str = ""  # the failing test's name, if it is one
     advice: bool = False  # from a checker that the project did not configure: never a verdict
+    in_editor: bool = False  # its lines are those of an editor's buffer

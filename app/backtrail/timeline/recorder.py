@@ -1,6 +1,6 @@
 """Turning what a scan found into steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from backtrail.protocol.steps import Change, File, Folder, Step, Unkept
 from backtrail.store.contents import Contents, MissingContent
 from backtrail.store.database import Database
 from backtrail.timeline.git import Bookmark, Git
-from backtrail.timeline.index import Index
+from backtrail.timeline.index import Entry, Index
 from backtrail.timeline.renames import with_renames
 from backtrail.timeline.scanner import Findings, Scanner
 from backtrail.timeline.steps import Steps
@@ -74,12 +74,22 @@ class Recorder:
             for draft in drafts:
                 self.append(draft)
 
+    def record_save(self, changes: Sequence[Change]) -> None:
+        """Of one file, which comes last. The disk may have moved on, so it gets no stamp."""
+        title, quiet = title_of(changes, self._read), self._is_ignored(changes[-1])
+        with self._database.transaction():
+            self._index.update({change.path: Entry(change.after) for change in changes})
+            self.append(Step("human", title, tuple(changes), quiet=quiet))
+
     def record_command(
-        self, found: Findings, shares: Sequence[Share], seconds: float
+        self, found: Findings, shares: Sequence[Share], seconds: float, reported: Container[str]
     ) -> list[Step]:
+        """The person's part in the `reported` files is known, and has been recorded."""
         changes = with_renames(found.changes, self._read)
         if seconds > CERTAIN_SECONDS:
-            changes = [replace(change, uncertain=_is_edit(change)) for change in changes]
+            changes = [
+                replace(c, uncertain=_is_edit(c) and c.path not in reported) for c in changes
+            ]
         with self._database.transaction():
             self._index.update(found.entries)
             steps = []

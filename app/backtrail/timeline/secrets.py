@@ -79,6 +79,7 @@ class Secrets:
         # A value stays masked after its file changes: the old one may still be valid.
         self._values: set[str] = set()
         self._adding = threading.Lock()
+        self.unsaved: Callable[[], Mapping[str, str]] = dict  # editors' texts, by path
         with suppress(OSError):  # the usual place is covered before any sweep has come by
             for name in os.listdir(disk.root):
                 self.notice(name)
@@ -146,4 +147,6 @@ class Secrets:
                     with open(full, "rb") as file:
                         self.add(_values_in(decode(file.read(_LARGEST_FILE)).text))
                     self._stamps[path] = stamp_of(info)
-        return self._values
+        # These are not remembered: each half-typed value would stay masked.
+        typed = [v for p, text in self.unsaved().items() if is_secret(p) for v in _values_in(text)]
+        return self._values | {v for v in typed if len(v) >= _SHORTEST} if typed else self._values

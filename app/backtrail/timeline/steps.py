@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Event, StepAdded, StepsChanged
-from backtrail.protocol.steps import Author, Change, Part, Step
+from backtrail.protocol.steps import Author, Change, Part, State, Step
 from backtrail.protocol.value import printable
 from backtrail.store.database import Database, pack, unpack
 from backtrail.timeline import states
@@ -145,6 +145,27 @@ class Steps:
                     waiting.append((source, step))
                 found.add(step)
         return found
+
+    def versions_of(self, path: str) -> Iterator[tuple[int, State, State]]:
+        """Each step of a file, with both sides, from the newest back to the one that made it.
+
+        Renames are followed. Trials, which leave nothing behind, are passed over.
+        """
+        sql = (
+            "SELECT changes.* FROM changes JOIN steps ON id = step WHERE path = ? AND step < ?"
+            " AND kind NOT IN ('trial', 'tried') ORDER BY step DESC LIMIT 1"
+        )
+        step = self.newest_id() + 1
+        while rows := self._database.rows(sql, os.fsencode(path), step):
+            step, change = rows[0][0], _change(*rows[0][1:])
+            before, path = change.before, change.renamed_from or path
+            if change.renamed_from:
+                before = _change(
+                    *self._database.rows(sql, os.fsencode(path), step + 1)[0][1:]
+                ).before
+            yield step, before, change.after
+            if before is None:
+                return
 
     def changes_of(self, path: str, after: int, author: Author) -> list[Change]:
         """Oldest first."""

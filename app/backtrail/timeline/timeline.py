@@ -33,6 +33,7 @@ class Timeline:
         self.root, self.database = root, database
         self.tracker = Tracker(root, database, limits, emit)
         self.steps, self.secrets = self.tracker.steps, self.tracker.scanner.secrets
+        self.buffers = self.tracker.buffers
         self.contents, self.past = Contents(database), Past(database)
         self.review = Review(self.steps, self.contents, self.secrets)
 
@@ -95,9 +96,11 @@ class Timeline:
         return self.contents.get(file.content, path) if data is None else data
 
     def commit(self, plan: Plan, also: Also = lambda _: None) -> Step:
-        """Raises Conflicted or Stale, having written nothing, if the plan does not fit."""
+        """Raises Conflicted, Stale or Unsaved, having written nothing, if the plan does not fit."""
         with self.tracker.caught_up([change.path for change in plan.step.changes]):
             self._taking_back().check_current(plan.step)
+            if plan.step.kind != "tried":  # a trial's lines must go, whatever was typed meanwhile
+                self.buffers.check(plan.step.changes)
             return self.tracker.committer.commit(plan, also)
 
     def keep(self, changes: Sequence[Change], contents: Mapping[str, bytes]) -> None:

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
+from backtrail.protocol.buffers import Buffer, Standing
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Event, Indexing, Trouble
 from backtrail.protocol.steps import Step
@@ -14,6 +15,7 @@ from backtrail.settings.config import Limits
 from backtrail.settings.paths import home
 from backtrail.store.contents import Contents
 from backtrail.store.database import Database
+from backtrail.timeline.buffers import Buffers, Editor, Held
 from backtrail.timeline.committer import Committer
 from backtrail.timeline.disk import Disk
 from backtrail.timeline.first_index import FirstIndex
@@ -23,6 +25,7 @@ from backtrail.timeline.ignores import Ignores
 from backtrail.timeline.index import Index
 from backtrail.timeline.keeper import Keeper
 from backtrail.timeline.recorder import Also, Recorder, Share
+from backtrail.timeline.saves import Saves
 from backtrail.timeline.scanner import Scanner
 from backtrail.timeline.steps import Steps
 from backtrail.timeline.watcher import EVERYWHERE, Watcher
@@ -48,6 +51,12 @@ class Tracker:
         self.committer = Committer(
             database, self.scanner, self.index, self.keeper, self._recorder, self.writer, emit
         )
+        self.buffers = Buffers(self.disk)
+        self.scanner.secrets.unsaved = self.buffers.texts
+        self._saves = Saves(
+            self.scanner, self.index, self.keeper, self._recorder, Contents(database)
+        )
+        self._reported: set[str] = set()  # saved during this command, by their editors' word
         self.indexed: Future[None] = Future()  # done once the whole folder is in the store
         self.command_began: float | None = None
         self._lock = threading.Lock()
@@ -124,8 +133,21 @@ class Tracker:
         self.indexed.result()
         with self.exclusive():
             if ready := self.record(() if self._watcher else [EVERYWHERE]):
-                self.command_began = time.monotonic()
+                self.command_began, self._reported = time.monotonic(), set()
         return ready
+
+    def saved(self, editor: Editor, path: str, buffer: Buffer) -> Standing:
+        """An editor has written a file. Outside a command, that is recorded like any change."""
+        base = None
+        if self.command_began is not None:
+            with self.exclusive():
+                if command := self.command_began:
+                    read = editor.held.get(path, Held()).read_during(command, buffer.text)
+                    self._hints.add(path)  # the command's step takes up what is left
+                    if (data := self._saves.record(path, buffer.text, read)) is not None:
+                        base = command, data
+                        self._reported.add(path)
+        return self.buffers.saved(editor, path, buffer, base)
 
     def end_command(self, draft: Step, also: Also) -> Step:
         return self.end_shared([Share(draft, also)])[0]
@@ -133,6 +155,7 @@ class Tracker:
     def end_shared(self, shares: Sequence[Share]) -> list[Step]:
         """As `end_command`, for several pieces of work that ran together."""
         seconds = time.monotonic() - (self.command_began or 0)
+        self.buffers.await_saves()
         if self._watcher:
             self._watcher.drain()
         else:
@@ -140,7 +163,9 @@ class Tracker:
         try:
             with self.exclusive(), self._hinted() as (paths, _):
                 found = self.scanner.find(paths)
-                return self._recorder.record_command(found, shares, seconds)
+                steps = self._recorder.record_command(found, shares, seconds, self._reported)
+                self.command_began = None  # before a save's report can get the lock
+                return steps
         finally:
             self.command_began = None
 

@@ -62,7 +62,7 @@ def write_file(workspace: Workspace, path: ProjectPath, content: str) -> Write:
     """Create a file, or replace all of one that you have read. Write it out in full. For a change
     to part of a file, use edit_file."""
     path = workspace.path(path)
-    now, _ = workspace.file(path)
+    now, _ = workspace.editable(path)
     if now and is_secret(path):
         raise BacktrailError(f"{path} holds secrets that you cannot see.", "Use edit_file.")
     # Starting from what the model knows lets the person's later edits merge, or conflict.
@@ -107,7 +107,7 @@ def _placed(
     files: dict[str, tuple[File | None, bytes]] = {}
     for number, edit in enumerate(edits, 1):
         path = workspace.path(edit.path)
-        file, data = files.get(path) or workspace.file(path)
+        file, data = files.get(path) or workspace.editable(path)
         if edit.old and file is None and path not in files:
             raise missing(workspace, path)
         _check(path, data, edit.new)

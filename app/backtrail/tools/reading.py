@@ -19,6 +19,7 @@ from backtrail.tools.workspace import Workspace
 _MOST_LINES, _MOST_CHARACTERS, _LONGEST_LINE = 2_000, 80_000, 2_000
 _MOST_MATCHES, _LONGEST_MATCH = 100, 300
 _MOST_FILES, _MOST_COUNTED = 200, 20_000
+_UNTIL_SAVED = "Until the user saves, it cannot be edited, and commands see the saved file."
 CLIPPED = re.compile(r"\[… [\d,]+ more characters\]")
 
 ProjectPath = Annotated[str, described("Relative to the project")]
@@ -36,10 +37,29 @@ def read_file(
     file."""
     path = workspace.path(path)
     file, data = workspace.file(path)
+    if unsaved := workspace.timeline.buffers.unsaved(path):
+        typed = unsaved.text
+        shown = _read(
+            workspace, path, data if typed is None else typed.encode(errors="replace"), start, lines
+        )
+        which = "as it was saved" if typed is None else "with them"
+        note = f"{path} has unsaved changes in the user's editor, and is shown {which}."
+        return Show(f"({note} {_UNTIL_SAVED})\n{shown.text}")
     if file is None:
         raise missing(workspace, path)
     if workspace.servers:
         workspace.servers.warm(path)  # an edit is likely to follow
+    return _read(workspace, path, data, start, lines, {path: file.content})
+
+
+def _read(
+    workspace: Workspace,
+    path: str,
+    data: bytes,
+    start: int,
+    lines: int,
+    saw: dict[str, str] | None = None,
+) -> Show:
     if is_binary(data):
         return Show(f"{path} is a binary file of {counted(len(data), 'byte')}.")
     text = decode(data).text
@@ -53,7 +73,7 @@ def read_file(
         if (room := room - len(shown[-1])) < 0:
             break
     if len(shown) == len(every):
-        return Show("\n".join(shown) or "(The file is empty.)", {path: file.content})
+        return Show("\n".join(shown) or "(The file is empty.)", saw or {})
     span = f"Lines {first} to {first + len(shown) - 1}" if shown else f"There is no line {first}"
     return Show("\n".join([*shown, f"({span}. The file has {counted(len(every), 'line')}.)"]))
 
@@ -79,7 +99,8 @@ def search(
     """Find the lines that match a pattern, as path:line:text. Secret files are skipped, and so
     are ignored ones unless `path` names them."""
     path = _existing(workspace, path)
-    found = searching.search(workspace.disk, workspace.ignores, pattern, path, glob)
+    typed = workspace.timeline.buffers.texts()
+    found = searching.search(workspace.disk, workspace.ignores, pattern, path, glob, typed)
     matches = list(islice(found, _MOST_MATCHES + 1))
     mask = workspace.timeline.secrets.mask  # before clipping, which could cut a secret in two
     shown = [
@@ -87,6 +108,10 @@ def search(
         for m in matches[:_MOST_MATCHES]
     ]
     more = ["(There are more. Narrow the search.)"] * (len(matches) > _MOST_MATCHES)
+    if unsaved := sorted(typed.keys() & {match.path for match in matches}):
+        more.append(
+            f"(Searched with the unsaved changes in the user's editor: {', '.join(unsaved)}.)"
+        )
     return Show("\n".join(shown + more) or "No line matches.")
 
 

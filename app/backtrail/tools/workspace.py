@@ -5,6 +5,7 @@ import re
 
 from backtrail.chat.tree import Chat
 from backtrail.code.servers import Servers
+from backtrail.protocol.buffers import Unsaved
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Compacted, Message, Reply, ToolResult
 from backtrail.protocol.steps import File, Folder, State, Unkept
@@ -57,6 +58,12 @@ class Workspace:
                 raise BacktrailError(f"{path} cannot be read or changed by a tool, as {why}.")
             case _:
                 raise BacktrailError(f"{path} is a link that leads nowhere.")
+
+    def editable(self, path: str) -> tuple[File | None, bytes]:
+        """As `file`. An edit of unsaved text would otherwise be refused for not matching."""
+        if self.timeline.buffers.unsaved(path):
+            raise BacktrailError(Unsaved([path]).cause, "Ask the user to save it.")
+        return self.file(path)
 
     def known(self, path: str, now: File | None) -> State:
         """The version of a file that the model has in mind, given the one that is there `now`."""

@@ -1,0 +1,56 @@
+"""Commands of an editor: what its buffers hold, and questions about their lines."""
+
+from typing import TYPE_CHECKING
+
+from backtrail.core.asking import Asking
+from backtrail.protocol.buffers import Buffer, Standing
+from backtrail.protocol.steps import Step
+from backtrail.protocol.terms import Wishes
+
+if TYPE_CHECKING:
+    from backtrail.project.editors import EditorSeat
+
+
+class Editing(Asking):
+    _taken: "EditorSeat | None" = None
+
+    async def buffer_typed(self, file: str, version: int = 0) -> None:
+        """A key was pressed in a buffer. Nothing writes to its file until more is known."""
+        await self._seat().mark(file, version)
+
+    async def buffer_holds(self, buffer: Buffer) -> Standing:
+        """What a buffer holds now. Unsaved text is read by the model, and never written under."""
+        return await self._seat().hold(buffer)
+
+    async def buffer_saved(self, buffer: Buffer) -> Standing:
+        """The editor has written this. It is the person's step, even during a command."""
+        return await self._seat().saved(buffer)
+
+    async def buffer_closed(self, file: str, version: int = 0) -> None:
+        """Forget a buffer."""
+        await self._seat().close(file, version)
+
+    async def forget_buffers(self) -> None:
+        """Forget all of this door's buffers, as happens when it leaves."""
+        if seat := self._taken:
+            self._taken = None
+            seat.leave()
+
+    async def step_of_line(self, file: str, line: int, text: str | None = None) -> Step | None:
+        """The step, less its changes, that wrote a line (from 1) of `text` or of the file."""
+        return await self._seat().writer_of(file, line, text)
+
+    async def explain(
+        self, file: str, first: int, last: int, part: str = "", wishes: Wishes = Wishes()
+    ) -> int:
+        """Ask in a new, read-only chat about lines (from 1), or about a `part` of them."""
+        question = await self._seat().question(file, first, last, part)
+        return await self.say(question, wishes=wishes, read_only=True)
+
+    async def _leave(self) -> None:
+        await self.forget_buffers()
+        await super()._leave()
+
+    def _seat(self) -> "EditorSeat":
+        self._taken = self._taken or self._project.seat_editor()
+        return self._taken
