@@ -31,6 +31,8 @@ def main() -> int:
         from backtrail.server.lsp.serving import run_command
     elif arguments.command == "local":
         from backtrail.cli.local import run_command
+    elif arguments.command == "acp":
+        from backtrail.server.acp.starting import run_command
     else:
         from backtrail.cli.terminal import run_command
 

@@ -1,7 +1,7 @@
 """What goes along with a message that mentions files, symbols, problems or steps."""
 
 import os
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from backtrail.code.outline import extent, outline
 from backtrail.edits import decode, is_binary
 from backtrail.edits.text import with_line_feeds
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import Notice
+from backtrail.protocol.messages import Attachment, Notice
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.value import printable
 from backtrail.settings.paths import prompt_text
@@ -55,12 +55,42 @@ class Attacher:
         targets = dict.fromkeys(
             m.target for m in islice(mentions.mentions_in(text), _MOST_LOOKED_UP)
         )
+        return self._notice((target, self._reader(target)) for target in targets)
+
+    def handed(self, attachments: Sequence[Attachment]) -> Notice | None:
+        """They pass the same guards as mentions, and their text is not read for more."""
+        return self._notice((self.name_of(a), partial(self._handed, a)) for a in attachments)
+
+    def name_of(self, attachment: Attachment) -> str:
+        name, root = attachment.source, self._timeline.root
+        if os.path.isabs(name) and (real := Path(os.path.realpath(name))).is_relative_to(root):
+            name = real.relative_to(root).as_posix()
+        return name + (":{}-{}".format(*attachment.lines) if attachment.lines else "")
+
+    def _handed(self, attachment: Attachment, room: int) -> tuple[str, str]:
+        file, text = Path(attachment.source), attachment.text
+        real = Path(os.path.realpath(file))
+        if file.is_absolute() and real.is_relative_to(self._timeline.root):
+            self._inside(file)
+        if text is None and not file.is_absolute():
+            raise _LeftOut("it is a link, which Backtrail does not fetch")
+        if text is None and os.path.isdir(file):
+            return self._folder(file, room)
+        if text is None:
+            return self._file(file, mentions.Place(str(file), lines=attachment.lines), room)
+        _refuse_secret(file)
+        first = attachment.lines[0] if attachment.lines else 1
+        lines = with_line_feeds(text[: 2 * MOST_EACH]).removesuffix("\n").split("\n")
+        told = self._board.masked("\n".join(f"{n}\t{line}" for n, line in enumerate(lines, first)))
+        return told[:room], "only its start" * (max(len(told), len(text)) > room)
+
+    def _notice(self, readers: Iterable[tuple[str, _Reader | None]]) -> Notice | None:
         parts: list[str] = []
         sent: list[str] = []
         left: list[str] = []
         room = MOST_IN_ALL
-        for target in targets:
-            if not (read := self._reader(target)):
+        for target, read in readers:
+            if not read:
                 continue
             try:
                 if len(sent) == MOST_MENTIONS or room < _LEAST_ROOM:
@@ -186,9 +216,13 @@ class Attacher:
         return path
 
 
-def _bytes_of(file: Path, typed: str | None = None) -> bytes:
+def _refuse_secret(file: Path) -> None:
     if is_secret(file.name) or is_secret(Path(os.path.realpath(file)).name):
         raise _LeftOut("it is a secret file")
+
+
+def _bytes_of(file: Path, typed: str | None = None) -> bytes:
+    _refuse_secret(file)
     if typed is not None:
         return typed.encode(errors="replace")
     try:

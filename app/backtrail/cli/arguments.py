@@ -112,6 +112,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _add_local_command(command)
     _add_mcp_command(command)
     _add_lsp_command(command)
+    _add_acp_command(command)
     command("doctor", "check models, Git, the sandbox, language servers and the store")
     return parser, list(commands.choices)
 
@@ -136,6 +137,14 @@ def _flag(parser: argparse.ArgumentParser, name: str, text: str) -> None:
 def _add_model(parser: argparse.ArgumentParser) -> None:
     text = "such as anthropic/NAME, ollama/NAME or local/NAME (default: the window's)"
     parser.add_argument("--model", default="", metavar="PROVIDER/NAME", help=text)
+
+
+def _add_limits(parser: argparse.ArgumentParser) -> None:
+    text = "pause when this turn has cost that much"
+    parser.add_argument("--budget", type=_dollars, metavar="USD", help=text)
+    text = "the same in tokens, for a model whose price is unknown"
+    parser.add_argument("--token-budget", type=_whole(1), metavar="N", help=text)
+    _flag(parser, "--no-lsp", "start no language server")
 
 
 def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> None:
@@ -183,11 +192,7 @@ def _add_chat_commands(command: Add) -> None:
         )
         text = "at forks, take option N, or the first whose trial passes"
         parser.add_argument("--choose", type=_option, metavar="N|best", help=text)
-        text = "pause when this turn has cost that much"
-        parser.add_argument("--budget", type=_dollars, metavar="USD", help=text)
-        text = "the same in tokens, for a model whose price is unknown"
-        parser.add_argument("--token-budget", type=_whole(1), metavar="N", help=text)
-        _flag(parser, "--no-lsp", "start no language server")
+        _add_limits(parser)
     text = "approve the request for more access, a secret or a personal note that is waiting"
     _flag(resume, "--allow", text)
     _flag(resume, "--always", "remember the waiting approval for commands that start the same")
@@ -215,6 +220,12 @@ def _add_chat_commands(command: Add) -> None:
     command("prompts", "list the slash commands and skills, and their files' faults")
     command("notes", "show your notes and the team's, and where they are kept")
     command("messages", "list the latest chat's messages, of every branch")
+
+
+def _add_acp_command(command: Add) -> None:
+    acp = command("acp", "be an editor's agent, by the Agent Client Protocol on stdin and stdout")
+    _add_model(acp)
+    _add_limits(acp)
 
 
 def _add_local_command(command: Add) -> None:

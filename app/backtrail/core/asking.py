@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from backtrail.core.base import Base
 from backtrail.protocol.checks import Setup
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import Image, Said
+from backtrail.protocol.messages import Attachment, Image, Said
 from backtrail.protocol.problems import Problem
 from backtrail.protocol.terms import Wishes
 
@@ -28,11 +28,14 @@ class Asking(Base):
         plan_first: bool = False,
         images: tuple[Image, ...] = (),
         output: str = "",
+        attached: tuple[Attachment, ...] = (),
     ) -> int:
         """Store a message, with any program's `output`. At a fork or an approval it answers."""
         say, flow = self._project.say, "plan-first" * plan_first
         return await self._ask(
-            chat, wishes, lambda to, setup: say(to, text, read_only, setup, images, flow, output)
+            chat,
+            wishes,
+            lambda to, setup: say(to, text, read_only, setup, images, flow, output, attached),
         )
 
     async def steer(self, chat: int, text: str) -> None:

@@ -31,6 +31,14 @@ class Chatting(Base):
         """The one used last comes first."""
         return await self._project.chats()
 
+    async def chat_names(self) -> dict[str, int]:
+        """The chats that `name_chat` has named."""
+        return await self._project.archive.names()
+
+    async def name_chat(self, chat: int, name: str) -> None:
+        """Remember a chat under an id of the door's own, such as an editor's session."""
+        await self._project.archive.name((await self._chat(chat)).id, name)
+
     async def messages(
         self, chat: int, before: int | None = None, most: int = -1, every_branch: bool = False
     ) -> list[Message]:

@@ -11,6 +11,7 @@ from backtrail.chat.searching import Found, search
 from backtrail.chat.tree import Chat, Chats
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Said
+from backtrail.protocol.value import printable
 from backtrail.store.database import Database
 from backtrail.timeline.timeline import Timeline
 
@@ -30,6 +31,16 @@ class Archive:
         if not title.strip():
             raise BacktrailError("A chat needs a title.")
         await to_the_end(self._chats.rename, chat, title)
+
+    async def names(self) -> dict[str, int]:
+        """The chats that editors know by ids of their own."""
+        rows = await to_thread(
+            self._database.rows, "SELECT key, value FROM meta WHERE key GLOB 'chat named:*'"
+        )
+        return {key.partition(":")[2]: int(chat) for key, chat in rows}
+
+    async def name(self, chat: int, name: str) -> None:
+        await to_the_end(self._database.put, f"chat named:{printable(name)}", chat)
 
     async def export(self, chat: Chat, file: Path) -> None:
         """The branch in use, as Markdown, with secret values masked."""

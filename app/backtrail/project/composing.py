@@ -14,10 +14,11 @@ from backtrail.agent.attaching import Attacher, check_attachable
 from backtrail.agent.run import Workshop
 from backtrail.agent.threads import to_the_end
 from backtrail.code import mentions
-from backtrail.project.prompts import Prompts
+from backtrail.project.prompts import Focus, Prompts, Selected
 from backtrail.project.suggesting import Suggester
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.messages import Image, Notice
+from backtrail.protocol.messages import Attachment, Image, Notice
+from backtrail.protocol.value import printable
 from backtrail.store.database import Database
 
 NEW_CHAT = 0  # in place of a chat's id
@@ -115,6 +116,23 @@ class Composing:
 
     def was_given(self, target: str) -> bool:
         return any(place.path in self._given for place in mentions.readings(target))
+
+    def handed(self, text: str, attached: Sequence[Attachment]) -> Notice | None:
+        """Before `asked`: for a prompt, they stand for the file and the selection. Blocks."""
+        if not attached:
+            return None
+        if len(attached) > _MOST_GIVEN or any("\0" in each.source for each in attached):
+            raise BacktrailError(f"A message takes up to {_MOST_GIVEN} files, with valid names.")
+        timeline, board = self._workshop.timeline, self._workshop.board
+        attacher = Attacher(timeline, board, (), {os.path.realpath(a.source) for a in attached})
+        names = [attacher.name_of(replace(each, lines=None)) for each in attached]
+        selection = [
+            Selected(name, f"line {each.lines[0]}", each.text)
+            for name, each in zip(names, attached, strict=True)
+            if each.lines and each.text
+        ]
+        self.prompts.hold(printable(text).strip(), Focus(names[0], tuple(selection)))
+        return attacher.handed(attached)
 
     def asked(self, text: str, images: tuple[Image, ...]) -> asking.Asked:
         """The message, with what Backtrail adds for the model. Blocks."""

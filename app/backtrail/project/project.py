@@ -41,7 +41,16 @@ from backtrail.project.work import Work
 from backtrail.protocol.checks import Check, CheckRun, Setup
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
 from backtrail.protocol.events import NO_CHAT, Event
-from backtrail.protocol.messages import ChatTitle, Checklist, Done, Image, Outcome, Root, Said
+from backtrail.protocol.messages import (
+    Attachment,
+    ChatTitle,
+    Checklist,
+    Done,
+    Image,
+    Outcome,
+    Root,
+    Said,
+)
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.plans import Choices, Choose, Plan, Request
 from backtrail.protocol.problems import Problem
@@ -179,9 +188,13 @@ class Project:
         images: tuple[Image, ...] = (),
         flow: str = "",
         output: str = "",
+        attached: tuple[Attachment, ...] = (),
     ) -> Chat:
         """Store the person's message, in a new chat if none is given. `advance` acts on it."""
+        handed = await asyncio.to_thread(self.composing.handed, text, attached)
         asked = await asyncio.to_thread(self._resolved, Said(text, images=images))
+        if handed:
+            asked = (*asked, handed)
         if output.strip():
             asked = (*asked, await asyncio.to_thread(asking.with_output, output, self.problems))
         if flow:

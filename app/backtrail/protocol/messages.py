@@ -54,6 +54,14 @@ class Image(Value, frozen=True):
         return f"data:{self.media_type};base64,{self.encoded}"
 
 
+class Attachment(Value, frozen=True):
+    """What the person picked in an editor to go with a message."""
+
+    source: str  # an absolute path, or a URI
+    text: str | None = None  # None: a file or a folder is read from the disk
+    lines: tuple[int, int] | None = None  # from 1, both included
+
+
 class Said(Value, frozen=True, tag="said"):
     """The person's words."""
 
