@@ -15,7 +15,7 @@ from support.chats import all_gone, everything_heard, offer, process_ids, read, 
 from support.cli import Shell
 from support.editor import DISMISS, diffs, editor_on
 from support.harness import edit, run, until
-from support.strict_server import say
+from support.strict_server import say, status
 
 BEFORE, SECRET = "one\ntwo\n", "sk-9f8e7d6c5b4a3210"
 FORK = offer(("Up", ("a.txt", "two", "UP")), ("Down", ("a.txt", "two", "down")))
@@ -69,7 +69,7 @@ async def test_a_task_with_a_fork(either_owner, shell, server):
         ]
         offered = [(d.path, d.old_text, d.new_text) for d in fork.content if d.type == "diff"]
         assert offered == [(file, BEFORE, "one\nUP\n"), (file, BEFORE, "one\ndown\n")]
-        assert diffs(editor.call("Ask")) == offered[1:]
+        assert diffs(editor.call("Which way?")) == offered[1:]
         assert editor.text() == "Looking.All done."
         assert editor.text("agent_thought_chunk").startswith("Hm.")
         looked = editor.call("Read a.txt")
@@ -145,7 +145,7 @@ async def test_chats_are_listed_and_loaded_with_the_question_that_waits(shell, s
         await editor.load(session)
         assert editor.text("user_message_chunk") == "Begin" and "Which way?" in editor.text()
         assert diffs(editor.call("Write")) == [(str(shell.root / "b.txt"), None, "new\n")]
-        assert len(diffs(editor.call("Ask"))) == 2 and not editor.asked
+        assert len(diffs(editor.call("Which way?"))) == 2 and not editor.asked
         server.script(say(offer(("A",), ("B",))), say("As you say."))
         await editor.say(session, "1", answers=["words"])
         assert shell.read("a.txt") == "one\nUP\n"
@@ -198,6 +198,7 @@ async def test_resources_stay_material_and_secrets_stay_home(shell, server, tmp_
             (schema.AudioContentBlock(type="audio", data="", mime_type="audio/wav"), "no audio"),
             ("  ", "empty"),
             ("/undo that", "no number"),
+            ("/plan", "no plan"),
         ):
             with pytest.raises(RequestError, match=why):
                 await editor.say(session, bad)
@@ -235,7 +236,8 @@ async def test_modes_flows_plans_and_several_folders(shell, server, tmp_path):
 
         plan = "Objective: Tidy\n- [ ] This\n- [ ] That"
         server.script(*map(say, (plan, "No findings", "Did this.", "Did that.", "No findings")))
-        await editor.say(far, "/plan Tidy up", answers=["1"])
+        await editor.say(far, "/plan Tidy up", answers=["2"])  # not now
+        await editor.say(far, "/plan")
         plans = [[entry["status"] for entry in u["entries"]] for u in editor.updates("plan")]
         assert (plans[0], plans[-1]) == (["pending"] * 2, ["completed"] * 2)
     assert "printed by a plugin" in editor.errors and "written by a plugin" in editor.errors
@@ -249,6 +251,30 @@ async def test_in_a_sandbox_options_are_tried_unasked(sandboxed, shell, server):
         ((_, options),) = editor.asked
         assert "fails" in options[0].name and "passes" in options[1].name
         assert shell.read("a.txt") == BEFORE
+
+
+async def test_a_thread_outlives_the_owner_and_its_command_ends_with_the_editor(shell, server):
+    owner = shell.start("watch")
+    await until(lambda: address_of(shell.root))
+    server.script(status(529, retry_after=0), say("One."), status(400, "No good"))
+    async with editor_for(shell) as editor:
+        session = await editor.new()
+        await editor.say(session, "First")
+        assert "Trying again" in editor.text()
+        with pytest.raises(RequestError, match="No good"):
+            await editor.say(session, "Second")
+        server.script(say(run("touch made")), say(run("echo $$ > pids; sleep 100")))
+        turn = asyncio.create_task(editor.say(session, "Third"))
+        await until(lambda: editor.asked)
+        owner.kill()
+        owner.wait()
+        await editor.agent.cancel(session_id=session)
+        assert await turn == "cancelled"
+        turn = asyncio.create_task(editor.say(session, "/continue", answers=["once", "once"]))
+        await until(lambda: process_ids(shell, 1))
+    with pytest.raises(ConnectionError):
+        await turn
+    assert shell.exists("made") and all_gone(process_ids(shell, 1))
 
 
 async def test_the_budget_pauses_a_turn(shell, server):

@@ -57,6 +57,14 @@ class Asking(Base):
         start = self._project.start_flow
         return await self._ask(chat, wishes, lambda to, _: start(to, name, text, arguments))
 
+    async def carry_out_plan(self, chat: int, wishes: Wishes = Wishes()) -> int:
+        """Ask for the open tasks of the chat's checklist to be done."""
+        from backtrail.agent.checklists import latest
+
+        if all(task.done for task in latest(await self._chat(chat)).tasks):
+            raise BacktrailError("This chat has no plan with an open task.", "Say what to plan.")
+        return await self._ask(chat, wishes, lambda to, _: self._project.carry_out_plan(to))
+
     async def fix_errors(self, chat: int | None = None, wishes: Wishes = Wishes()) -> int:
         """Ask for the checks to be run, and their errors fixed."""
         return await self._ask(chat, wishes, self._project.fix_errors)

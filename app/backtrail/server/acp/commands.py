@@ -155,7 +155,9 @@ async def _tests(session: Session, prompt: Prompt) -> StopReason:
 
 
 async def _plan(session: Session, prompt: Prompt) -> StopReason:
-    return await session.say(prompt, plan_first=True)
+    if any(prompt):
+        return await session.say(prompt, plan_first=True)
+    return await session.work(await session.core.carry_out_plan(_chat_of(session), session.wishes))
 
 
 async def _continue(session: Session, _: Prompt) -> StopReason | None:
@@ -182,7 +184,7 @@ _COMMANDS = {
     "fix": Command(_fix, "Run the checks, and fix their errors until they pass"),
     "checks": Command(_checks, "Run the project's checks"),
     "tests": Command(_tests, "Write tests, and run them", "file or symbol"),
-    "plan": Command(_plan, "Agree on a checklist first", "request"),
+    "plan": Command(_plan, "Agree on a checklist first; alone, go on with it", "request"),
     "continue": Command(_continue, "Go on after a pause or a stop, or be asked again"),
     "compact": Command(_compact, "Summarise the chat, to make room in the model's window"),
     "model": Command(_model, "Show or change this thread's model", "PROVIDER/NAME"),

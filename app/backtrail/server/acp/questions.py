@@ -125,7 +125,7 @@ class Questions:
         try:
             return await self._core.try_options(shown.fork, wishes, consent=bool(shown.consent))
         finally:
-            await self._updates.change(call.tool_call_id, title=call.title)
+            await self._updates.change(call.tool_call_id, status="pending", title=call.title)
 
     async def _show_fork(self, fork: Fork, shown: Cards) -> schema.ToolCallUpdate:
         if not shown.is_open:

@@ -207,14 +207,17 @@ class Updates:
 
     def _described(self, call: ToolCall) -> dict[str, Any]:
         kind = _KINDS.get(call.name, "other")
-        fields: dict[str, Any] = {"title": content.title(" ".join(describe_call(call)))}
+        verb, subject = describe_call(call)
+        is_fork = call.name == "offer_options"
+        title = subject if is_fork and subject else f"{verb} {subject}"
+        fields: dict[str, Any] = {"title": content.title(title)}
         with suppress(ValueError, AttributeError, RecursionError):  # the model wrote them
             arguments = json.loads(call.arguments)
             if kind in ("read", "edit") and isinstance(path := arguments.get("path"), str):
                 full, line = os.path.normpath(self._root / path), arguments.get("start")
                 if Path(full).is_relative_to(self._root):
                     fields["locations"] = [schema.ToolCallLocation(path=printable(full), line=line)]
-            elif kind != "edit" and call.name != "offer_options":  # those are shown as diffs
+            elif kind != "edit" and not is_fork:  # those are shown as diffs
                 fields["raw_input"] = arguments
         return fields | {"kind": kind}
 
