@@ -1,0 +1,113 @@
+// The message box, with Stop, Continue and the line that says what the chat is doing.
+
+import { banner } from "./banners.js";
+import { advance, chat, openChat } from "./chat.js";
+import { byId, icon, make, onPress } from "./dom.js";
+import { call, on } from "./wire.js";
+
+const box = byId("words");
+const WAITING = { approval: "Waiting for your approval", fork: "Waiting for your choice", paused: "Paused" };
+const HINTS = { approval: "Or say what to do instead", fork: "Or answer in your own words" };
+let queued = []; // steering that has not joined its turn yet
+let isSending = false;
+
+const isWorking = () => chat.report?.status === "working";
+
+function draw() {
+  const { status, why, outcome } = chat.report ?? {};
+  const standing = status === "unfinished" ? "Stopped" : (WAITING[outcome?.type] ?? why ?? "");
+  byId("activity").textContent = isWorking() ? `${chat.activity || "Working"}…` : standing;
+  byId("activity").className = isWorking() ? "busy" : status === "failed" ? "bad" : "";
+  byId("stop").hidden = !isWorking();
+  byId("continue").hidden = !(status === "unfinished" || outcome?.type === "paused");
+  const hint = HINTS[outcome?.type] ?? "Ask, or describe a change";
+  box.placeholder = isWorking() ? "Add to the task while it runs" : hint;
+  // What the work ended without taking goes back into the box.
+  if (!isWorking()) for (const each of queued.splice(0)) giveBack(each);
+}
+
+function giveBack({ text, node }) {
+  node?.remove();
+  write([text, box.value].filter(Boolean).join("\n\n"));
+}
+
+function write(text) {
+  box.value = text;
+  changed();
+}
+
+function changed() {
+  sessionStorage.draft = box.value.slice(0, 1e6); // it outlives a reload
+  box.style.height = "auto";
+  if (box.value) box.style.height = `${box.scrollHeight}px`;
+  byId("send").disabled = !box.value.trim();
+}
+
+async function send() {
+  const text = box.value.trim();
+  if (!text || isSending) return;
+  isSending = true;
+  write("");
+  try {
+    await (isWorking() ? steer(text) : say(text));
+  } catch (error) {
+    giveBack({ text });
+    if (error.kind !== "Lost") throw error;
+    banner("error", "bad", icon("warning"), make("p", "The connection is lost. Your message is kept here."));
+  } finally {
+    isSending = false;
+  }
+}
+
+async function say(text) {
+  const asked = chat.id;
+  const id = await call("say", { text, chat: asked });
+  if (id !== asked && chat.id === asked) openChat(id);
+  advance(id);
+}
+
+async function steer(text) {
+  const mine = { text, node: make("div.said.queued", text) };
+  queued.push(mine);
+  byId("asked").append(mine.node);
+  await call("steer", { chat: chat.id, text }).catch((error) => {
+    if (unqueue(mine)) throw error;
+  });
+}
+
+function unqueue(one) {
+  one?.node.remove();
+  const was = queued.includes(one);
+  queued = queued.filter((each) => each !== one);
+  return was;
+}
+
+const stop = () => call("stop", { chat: chat.id });
+
+on("chat", () => {
+  if (!chat.report) queued = []; // another chat, or this one read anew: the server has them
+  draw();
+});
+on("said", (text) => unqueue(queued.find((each) => each.text === text) ?? queued[0]));
+onPress(byId("stop"), stop);
+onPress(byId("continue"), async () => {
+  const id = chat.id;
+  await call("go_on", { chat: id });
+  advance(id);
+});
+byId("composer").addEventListener("submit", (event) => {
+  event.preventDefault();
+  send();
+});
+box.addEventListener("input", changed);
+box.addEventListener("keydown", (event) => {
+  if (event.isComposing) return;
+  if (event.key === "Escape" && isWorking()) stop();
+  if (event.key === "Enter" && !event.shiftKey) {
+    event.preventDefault();
+    send();
+  }
+});
+write(sessionStorage.draft ?? "");
+draw();
+box.focus();
