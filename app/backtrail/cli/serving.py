@@ -3,15 +3,23 @@
 import asyncio
 from argparse import Namespace
 from collections.abc import Callable, Coroutine
+from typing import Protocol
 
 from backtrail.cli.console import DONE, report_error
 from backtrail.protocol.errors import BacktrailError
 
 
-def run_server(serve: Callable[[Namespace], Coroutine[None, None, int]], given: Namespace) -> int:
-    try:
-        return asyncio.run(serve(given))
-    except BacktrailError as error:
-        return report_error(error, given)
-    except (KeyboardInterrupt, asyncio.CancelledError):
-        return DONE
+class Command(Protocol):
+    def __call__(self, arguments: Namespace) -> int: ...
+
+
+def server_command(serve: Callable[[Namespace], Coroutine[None, None, int]]) -> Command:
+    def run_command(arguments: Namespace) -> int:
+        try:
+            return asyncio.run(serve(arguments))
+        except BacktrailError as error:
+            return report_error(error, arguments)
+        except (KeyboardInterrupt, asyncio.CancelledError):
+            return DONE
+
+    return run_command
