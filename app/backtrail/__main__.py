@@ -29,6 +29,11 @@ def main() -> int:
         from backtrail.cli.mcp import run_command
     elif arguments.command == "lsp":
         from backtrail.server.lsp.serving import run_command
+    elif arguments.command == "serve":
+        from backtrail.cli.serving import server_command
+        from backtrail.server.web.serving import serve
+
+        run_command = server_command(serve)
     elif arguments.command == "local":
         from backtrail.cli.local import run_command
     elif arguments.command == "acp":

@@ -53,6 +53,12 @@ def _whole(least: int) -> Callable[[str], int]:
     return number
 
 
+def _port(text: str) -> int:
+    if (port := _whole(0)(text)) > 65_535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port: the highest is 65535")
+    return port
+
+
 def _option(text: str) -> int | str:
     return text if text == "best" else _whole(1)(text)
 
@@ -113,6 +119,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _add_mcp_command(command)
     _add_lsp_command(command)
     _add_acp_command(command)
+    _add_serve_command(command)
     command("doctor", "check models, Git, the sandbox, language servers and the store")
     return parser, list(commands.choices)
 
@@ -158,6 +165,15 @@ def _add_lsp_command(command: Add) -> None:
     lsp.add_argument("--budget", type=_dollars, metavar="USD", help=text)
     text = "the same in tokens, for a model whose price is unknown"
     lsp.add_argument("--token-budget", type=_whole(1), metavar="N", help=text)
+
+
+def _add_serve_command(command: Add) -> None:
+    serve = command("serve", "serve a page for the browser, and an HTTP API, on loopback")
+    serve.add_argument("--port", type=_port, default=0, metavar="N", help="default: a free one")
+    _add_model(serve)
+    text = "pause when a turn has cost that much"
+    serve.add_argument("--budget", type=_dollars, metavar="USD", help=text)
+    _flag(serve, "--no-lsp", "start no language server")
 
 
 def _add_chat_commands(command: Add) -> None:

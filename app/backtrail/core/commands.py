@@ -13,10 +13,11 @@ from backtrail.core.editing import Editing
 from backtrail.core.forking import Forking
 from backtrail.core.library import Library
 from backtrail.core.reading import Reading
+from backtrail.core.transcribing import Transcribing
 from backtrail.protocol.errors import WrongUsage
 
 
-class Core(Reading, Applying, Editing, Forking, Checking, Library):
+class Core(Reading, Applying, Editing, Forking, Checking, Library, Transcribing):
     """One door's dealings with an open project."""
 
 
