@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from backtrail.cli import problems
+from backtrail.cli import piping, problems
 from backtrail.cli.arguments import parse
 
 OUTPUT = "café.c:3:7: error: no ‘x’\nFAILED test_a.py::test_b\n"
@@ -40,7 +40,7 @@ def test_a_missing_file_keeps_its_line_and_the_rest_are_read(run):
 
 
 def test_too_much_is_refused(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(problems, "LARGEST_MB", 1)
+    monkeypatch.setattr(piping, "LARGEST_MB", 1)
     (tmp_path / "big.txt").write_bytes(b"x" * 1_000_001)
 
     status, _, err = run("big.txt")
