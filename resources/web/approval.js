@@ -4,6 +4,10 @@ import { diff } from "./diff.js";
 import { button, make } from "./dom.js";
 import { call } from "./wire.js";
 
+/** Characters that are unseen, or reorder their neighbours, could disguise a command. */
+const spelledOut = (text = "") =>
+  text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}]/gu, (each) => `\\u{${each.codePointAt(0).toString(16)}}`);
+
 /** `answered` is called once the answer is stored. */
 export function approval({ question, why, subject, outcome }, terms, answered) {
   const answer = (approved, always) => async () => {
@@ -14,7 +18,7 @@ export function approval({ question, why, subject, outcome }, terms, answered) {
   const node = make(
     "div.approval",
     make("h3", why),
-    outcome.changes ? diff(subject ?? "") : make("pre", subject),
+    outcome.changes ? diff(spelledOut(subject)) : make("pre", spelledOut(subject)),
     make("p.muted", terms),
     make(
       "div.line",

@@ -10,6 +10,7 @@ import { call, emit, on } from "./wire.js";
 export const chat = { id: null, report: null, activity: "" }; // no id: a new one
 const follow = followEnd(byId("talk"), byId("entries"), byId("live"), byId("asked"));
 const earlier = button("Earlier messages", showEarlier, "quiet.wide");
+const advancing = new Set(); // the chats whose work this page has asked for
 let transcript = null;
 let question = null; // the approval that is drawn
 
@@ -32,12 +33,17 @@ export function openChat(id) {
 export async function advance(id) {
   dismiss("error");
   if (id === chat.id) follow();
+  advancing.add(id);
   try {
     await call("advance", { chat: id });
   } finally {
+    advancing.delete(id);
     refresh();
   }
 }
+
+/** Between an answer and the work that follows, a chat is "unfinished" for a moment. */
+export const isStopped = () => chat.report?.status === "unfinished" && !advancing.has(chat.id);
 
 function answered(id) {
   advance(id);
@@ -112,6 +118,9 @@ onMine("Working", ({ began }) => {
   if (!began) transcript.endStream();
   chat.activity = "";
   refresh();
+});
+on("Working", ({ chat: id, began }) => {
+  if (began && id && !chat.id && !byId("words").value) openChat(id); // another door's
 });
 onMine("BranchChanged", () => openChat(chat.id));
 onMine("Activity", ({ text }) => doing(text));

@@ -1,7 +1,7 @@
 // The message box, with Stop, Continue and the line that says what the chat is doing.
 
 import { banner } from "./banners.js";
-import { advance, chat, openChat } from "./chat.js";
+import { advance, chat, isStopped, openChat } from "./chat.js";
 import { byId, icon, make, onPress } from "./dom.js";
 import { call, on } from "./wire.js";
 
@@ -15,11 +15,12 @@ const isWorking = () => chat.report?.status === "working";
 
 function draw() {
   const { status, why, outcome } = chat.report ?? {};
-  const standing = status === "unfinished" ? "Stopped" : (WAITING[outcome?.type] ?? why ?? "");
+  const stopped = isStopped() && !isSending;
+  const standing = stopped ? "Stopped" : (WAITING[outcome?.type] ?? why ?? "");
   byId("activity").textContent = isWorking() ? `${chat.activity || "Working"}…` : standing;
   byId("activity").className = isWorking() ? "busy" : status === "failed" ? "bad" : "";
   byId("stop").hidden = !isWorking();
-  byId("continue").hidden = !(status === "unfinished" || outcome?.type === "paused");
+  byId("continue").hidden = !(stopped || outcome?.type === "paused");
   const hint = HINTS[outcome?.type] ?? "Ask, or describe a change";
   box.placeholder = isWorking() ? "Add to the task while it runs" : hint;
   // What the work ended without taking goes back into the box.

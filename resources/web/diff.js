@@ -10,7 +10,9 @@ const KINDS = { "+": "added", "-": "removed", " ": "same" };
 /** A `brief` one, for a card, has the changed lines alone. */
 export function diff(text, brief = false) {
   const rows = parse(text).filter((row) => !brief || !["same", "hunk"].includes(row.kind));
+  if (brief) unindent(rows.filter((row) => row.file && row.text.trim()));
   const view = make(`div.diff.${brief ? "brief" : ""}`);
+  pair(rows);
   const showFrom = (start) => {
     view.append(...rows.slice(start, start + AT_ONCE).map(draw));
     const left = rows.length - start - AT_ONCE;
@@ -52,8 +54,14 @@ function parse(text) {
       rows.push({ kind: "remark", text: line });
     }
   }
-  pair(rows);
   return rows;
+}
+
+const indentOf = (text) => /^[ \t]*/.exec(text)[0].length;
+
+function unindent(rows) {
+  const shared = rows.reduce((least, row) => Math.min(least, indentOf(row.text)), Infinity);
+  for (const row of rows) row.text = row.text.slice(shared);
 }
 
 /** Where as many lines are added as were removed, each is compared with its counterpart. */
@@ -79,7 +87,9 @@ function draw(row) {
   if (!row.file) return make("div.remark", row.text);
   const sign = { added: "+", removed: "−", same: "" }[row.kind];
   const gutter = [make("span.at", String(row.number)), make("span.sign", sign)];
-  return make(`div.code.${row.kind}`, gutter, make("span.text", withChange(row)));
+  const text = make("span.text", withChange(row));
+  text.style.setProperty("--hanging", `${Math.min(indentOf(row.text), 16) + 2}ch`);
+  return make(`div.code.${row.kind}`, gutter, text);
 }
 
 function withChange({ text, other, file: { colour } }) {

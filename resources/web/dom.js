@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-const present = (children) => children.flat(3).filter(Boolean);
+const present = (children) => children.flat(Infinity).filter(Boolean);
 
 /** `kind` is "tag.class.class". Children that are false or empty are left out. */
 export function make(kind, ...children) {

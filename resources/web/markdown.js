@@ -6,7 +6,7 @@ import { highlighter } from "./highlight.js";
 // Every span is bounded, so that no text takes quadratic time.
 const INLINE =
   /`([^`\n]{1,500})`|\*\*(\S[^\n]{0,500}?)\*\*|(?<![\w*])\*([^\s*][^*\n]{0,500})(?<!\s)\*(?!\w)|\[([^[\]\n]{1,200})\]\((https?:\/\/[^\s)]{1,2000})\)/g;
-const FENCE = /^( *)(`{3,}|~{3,})([^`]*)$/;
+const FENCE = /^( *)(`{3,20}|~{3,20})([^`]*)$/;
 const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) (.*)/;
 const HEADING = /^#{1,6} (.*)/;
 const RULER = /^[|: ]*-[-|: ]*$/;
@@ -20,6 +20,10 @@ export function inline(text) {
   }
   return [...parts, text.slice(end)];
 }
+
+/** For a title, which may hold a file's name: nothing but code is markup there. */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? make("code", part) : part));
 
 function span([, code, strong, emphasis, label, href]) {
   if (code) return make("code", code);

@@ -4,7 +4,7 @@ import { dismiss } from "./banners.js";
 import { advance, chat, openChat } from "./chat.js";
 import { diff } from "./diff.js";
 import { button, byId, counted, icon, make, showPane } from "./dom.js";
-import { inline } from "./markdown.js";
+import { withCode } from "./markdown.js";
 import { heading, reveal, showNothing, showStep, takePane } from "./review.js";
 import { call, on } from "./wire.js";
 
@@ -32,7 +32,7 @@ export async function showPlan(request, choices = {}) {
   dismiss("error");
   takePane()(
     [button("Cancel", cancel, "quiet"), go],
-    heading(inline(plan.step.title), `${standing} · Nothing is written until you apply it.`),
+    heading(withCode(plan.step.title), `${standing} · Nothing is written until you apply it.`),
     make(
       "div.plan",
       listed,

@@ -2,7 +2,7 @@
 
 import { diff } from "./diff.js";
 import { button, byId, empty, fill, icon, make, showPane } from "./dom.js";
-import { inline } from "./markdown.js";
+import { withCode } from "./markdown.js";
 import { call, emit, on } from "./wire.js";
 
 const AUTHORS = { human: "You", model: "Model", command: "Command" };
@@ -24,7 +24,7 @@ export const heading = (title, ...about) =>
   make("div.heading", make("h3", title), make("p.muted", about));
 
 export const titleOf = (step) =>
-  step.command && !step.label ? make("code", step.command) : inline(step.label || step.title);
+  step.command && !step.label ? make("code", step.command) : withCode(step.label || step.title);
 
 export function factsOf(step) {
   const when = new Date(step.time * 1000);

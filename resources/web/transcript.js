@@ -2,7 +2,7 @@
 
 import { Fork } from "./cards.js";
 import { byId, fill, icon, make, mark } from "./dom.js";
-import { inline, markdown } from "./markdown.js";
+import { markdown, withCode } from "./markdown.js";
 import { Row } from "./rows.js";
 
 export class Transcript {
@@ -93,7 +93,7 @@ export class Transcript {
       case "tasks":
         return make("div.tasks", make("h3", text), rows.map(task));
       default:
-        return make(`p.note.${kind === "trouble" ? "bad" : "muted"}`, icon("info"), make("span", inline(text)));
+        return make(`p.note.${kind === "trouble" ? "bad" : "muted"}`, icon("info"), make("span", withCode(text)));
     }
   }
 

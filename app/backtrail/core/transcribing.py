@@ -9,7 +9,7 @@ from backtrail.protocol import messages as m
 from backtrail.protocol.checks import CheckRun
 from backtrail.protocol.transcript import Entry, Row, Transcript
 
-_WHEN = {"before": "Before the edits", "after": "Check", "without the fix": "Without the fix"}
+_WHEN = {"before": " before the edits", "after": "", "without the fix": " without the fix"}
 
 
 class Transcribing(Base):
@@ -40,7 +40,7 @@ def _entry(number: int, body: m.Body, statuses: Mapping[int, int | None]) -> Ent
         case m.ToolResult():
             return Entry(number, "result", rows=(_result(body, statuses.get(body.step or 0)),))
         case m.Checked(runs, when):
-            return Entry(number, "reply", rows=tuple(_check(_WHEN[when], run) for run in runs))
+            return Entry(number, "reply", rows=tuple(_check(when, run) for run in runs))
         case m.Approval():
             return Entry(number, "approval", body.question, body.terms)
         case m.Fork(question=question):
@@ -73,5 +73,6 @@ def _result(result: m.ToolResult, status: int | None) -> Row:
     return Row("", "", result.call, not bad, remark * bad, result.text, step)
 
 
-def _check(verb: str, run: CheckRun) -> Row:
-    return Row(verb, str(run.check), "", run.verdict == "passed", str(run), run.output)
+def _check(when: str, run: CheckRun) -> Row:
+    passed = run.verdict == "passed"
+    return Row(f"Check{_WHEN[when]}", str(run.check), "", passed, str(run), run.output)
