@@ -28,7 +28,10 @@ def main() -> int:
     elif arguments.command == "mcp":
         from backtrail.cli.mcp import run_command
     elif arguments.command == "lsp":
-        from backtrail.server.lsp.serving import run_command
+        from backtrail.cli.serving import server_command
+        from backtrail.server.lsp.serving import serve as serve_lsp
+
+        run_command = server_command(serve_lsp)
     elif arguments.command == "serve":
         from backtrail.cli.serving import server_command
         from backtrail.server.web.serving import serve
@@ -37,7 +40,10 @@ def main() -> int:
     elif arguments.command == "local":
         from backtrail.cli.local import run_command
     elif arguments.command == "acp":
-        from backtrail.server.acp.starting import run_command
+        from backtrail.cli.serving import server_command
+        from backtrail.server.acp.agent import serve as serve_acp
+
+        run_command = server_command(serve_acp)
     else:
         from backtrail.cli.terminal import run_command
 

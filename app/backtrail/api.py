@@ -5,11 +5,12 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
+from backtrail.core import attending
 from backtrail.core.commands import Core
 from backtrail.core.link import Link
 from backtrail.protocol.checks import Check, Setup
@@ -86,7 +87,7 @@ async def run_async(
 
     def listen(event: Event) -> None:
         if isinstance(event, Trouble):
-            warnings.append(f"{event.cause} {event.action}".strip())
+            warnings.append(str(event))
             logging.getLogger("backtrail").warning(warnings[-1])
 
     setup = None if checks is None else Setup(tuple(map(Check, checks)))
@@ -102,10 +103,8 @@ async def run_async(
             chat = await core.say(task, chat, wishes, read_only)
         else:
             await core.go_on(chat)
-        report = await core.advance(chat, wishes, since)
-        while await _answered(core, report, approve, answer):
-            since = since or report.turn  # an answer in words starts another
-            report = await core.advance(chat, wishes, since)
+        answered = partial(_answered, core, approve=approve, answer=answer)
+        report = await attending.work(core, chat, wishes, answered, since)
         files = sorted({path for step in await core.steps(report.edits) for path in step.paths})
         status = _STATUSES.get(report.status, "waiting")
         steps, cost = list(report.edits), report.spent.cost

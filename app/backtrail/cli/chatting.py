@@ -11,6 +11,7 @@ from backtrail.cli.checking import run_data, run_line, setup_for
 from backtrail.cli.console import DONE, FAILED, WAITING, ask, has_terminal, warn
 from backtrail.cli.piping import read_output
 from backtrail.cli.session import Session
+from backtrail.core import attending
 from backtrail.protocol.checks import Setup
 from backtrail.protocol.errors import BacktrailError, ModelError, NoModel, WrongUsage
 from backtrail.protocol.messages import (
@@ -94,24 +95,21 @@ async def _work(session: Session, chat: int, wishes: Wishes, before: Report | No
     """`before` is where the chat stood, if nothing new was asked."""
     core, since = session.core, before.last if before else 0
     session.following.follow(chat)
-    while True:
-        try:
-            report = await core.advance(chat, wishes, since)
-        except ModelError as error:
-            model = "MODEL"
-            with suppress(NoModel):
-                model = await core.model(wishes.model, chat)
-            kept = f"The chat is kept for `backtrail resume --model {model}`."
-            raise ModelError(error.cause, f"{error.action} {kept}".strip()) from error
-        since = since or report.turn  # an answer in words starts another
+
+    async def answered(report: Report) -> bool:
         if isinstance(asked := report.outcome, Approval):
-            went_on = await _approve(session, report, asked, wishes, waited=report.last == since)
-        else:
-            went_on = isinstance(asked, Fork) and await forking.answer(
-                session, report.question, wishes
-            )
-        if not went_on:
-            return await _report(session, report, wishes)
+            return await _approve(session, report, asked, wishes, waited=report.last == since)
+        return isinstance(asked, Fork) and await forking.answer(session, report.question, wishes)
+
+    try:
+        report = await attending.work(core, chat, wishes, answered, since)
+    except ModelError as error:
+        model = "MODEL"
+        with suppress(NoModel):
+            model = await core.model(wishes.model, chat)
+        kept = f"The chat is kept for `backtrail resume --model {model}`."
+        raise ModelError(error.cause, f"{error.action} {kept}".strip()) from error
+    return await _report(session, report, wishes)
 
 
 async def _approve(
@@ -149,7 +147,7 @@ async def _report(session: Session, report: Report, wishes: Wishes) -> int:
     match outcome := report.outcome:
         case Done() if report.status == "refused":
             session.report(data, "")
-            warn("The model declined this request. Reword it, or use another model.")
+            warn(report.verdict)
             return FAILED
         case Done():
             return await _conclude(session, report, data)
@@ -189,10 +187,9 @@ async def _conclude(session: Session, report: Report, data: dict[str, object]) -
     for run in report.failing:
         warn(f"Not passing: {run_line(run)}")
     if report.aims_at_green and not report.failing:
-        warn("Every check passes." if runs else "There is no check to run. See `backtrail checks`.")
-    if report.edits and not (runs or session.arguments.yes or await core.checks()):
-        for check in (await core.detect_checks()).checks[:1]:
-            warn(f"`{check}` was not run. Allow it with `backtrail checks --confirm`.")
+        warn(report.verdict or "There is no check to run. See `backtrail checks`.")
+    if not session.arguments.yes and (check := await attending.unconfirmed_check(core, report)):
+        warn(f"`{check}` was not run. Allow it with `backtrail checks --confirm`.")
     return FAILED if report.failing else DONE
 
 

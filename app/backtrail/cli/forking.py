@@ -2,6 +2,7 @@
 
 from backtrail.cli.console import DONE, agrees, ask, has_terminal, warn
 from backtrail.cli.session import Session, without
+from backtrail.core import attending
 from backtrail.protocol.errors import BacktrailError, WrongUsage
 from backtrail.protocol.plans import Choose, Request, Rewind, Switch
 from backtrail.protocol.replies import Card, Cards
@@ -14,7 +15,7 @@ async def answer(session: Session, fork: int, wishes: Wishes) -> bool:
     if isinstance(wanted, int):
         await core.choose(fork, wanted)
         return True
-    shown = await _tried(session, await core.cards(fork, wishes), wishes)
+    shown = await attending.tried(core, fork, wishes, _agrees_to_trials, warn, _name_duration)
     if not shown.is_open:  # through another door
         return True
     if wanted == "best":
@@ -37,16 +38,13 @@ async def answer(session: Session, fork: int, wishes: Wishes) -> bool:
     return bool(words and await core.say(words, shown.chat, wishes))
 
 
-async def _tried(session: Session, shown: Cards, wishes: Wishes) -> Cards:
-    if (seconds := shown.seconds) == 0:
-        return shown
-    expected = f" Each should take about {seconds:.0f} s." if seconds and seconds >= 2 else ""
-    if shown.consent:
-        if not (wishes.approve or await agrees(f"{shown.consent}{expected} Try the options?")):
-            return shown
-    elif expected:
-        warn(f"Trying the options.{expected}")
-    return await session.core.try_options(shown.fork, wishes, consent=True)
+async def _agrees_to_trials(terms: str) -> bool:
+    return await agrees(f"{terms}\nTry the options?")
+
+
+async def _name_duration(shown: Cards) -> None:
+    if shown.duration and not shown.consent:
+        warn(f"Trying the options.{shown.duration}")
 
 
 async def options(session: Session) -> int:

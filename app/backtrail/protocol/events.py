@@ -66,6 +66,9 @@ class Trouble(Value, frozen=True, tag=True):
     cause: str
     action: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.cause} {self.action}".strip()
+
 
 class ProblemsChanged(Value, frozen=True, tag=True):
     problems: tuple[Problem, ...]  # the first so many

@@ -36,6 +36,14 @@ class Report(Value, frozen=True):
     flow: str = ""
     aims_at_green: bool = False
 
+    @property
+    def verdict(self) -> str:
+        """What to add to the model's last words, apart from the checks that fail."""
+        if self.status == "refused":
+            return "The model declined this request. Reword it, or use another model."
+        is_green = self.aims_at_green and self.checks and self.status == "done"
+        return "Every check passes." if is_green else ""
+
 
 class Card(Value, frozen=True):
     title: str
@@ -57,6 +65,11 @@ class Cards(Value, frozen=True):
     is_open: bool
     seconds: float | None = 0  # that a trial should take; 0: nothing to try; None: not known
     consent: str = ""  # what the person has to agree to before trials can run
+
+    @property
+    def duration(self) -> str:
+        """A sentence to append, if trials take long enough to say so."""
+        return f" Each should take about {self.seconds:.0f} s." if (self.seconds or 0) >= 2 else ""
 
 
 class Proposal(Value, frozen=True):

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -27,7 +28,7 @@ from backtrail.protocol.terms import Wishes
 from backtrail.protocol.value import printable
 from backtrail.server.acp import commands, prompts
 from backtrail.server.acp.session import Session, StopReason
-from backtrail.server.acp.stdio import private_streams
+from backtrail.server.stdio import private_streams
 from backtrail.timeline.folders import checked_folder
 
 _MODES: dict[Mode, str] = {
@@ -38,14 +39,16 @@ _MODES: dict[Mode, str] = {
 _INVALID, _INTERNAL, _NOT_FOUND = -32602, -32603, -32002
 
 
-async def serve(wishes: Wishes, language_servers: bool, allow_broad: bool) -> None:
+async def serve(arguments: Namespace) -> int:
     """Until the editor closes standard input."""
-    task, door = cancel_on_signals(), Door(wishes, language_servers, allow_broad)
+    wishes = Wishes(arguments.model, arguments.budget, arguments.token_budget)
+    task, door = cancel_on_signals(), Door(wishes, not arguments.no_lsp, arguments.allow_broad)
     async with private_streams() as (reader, writer):
         try:
             await run_agent(cast(Agent, door), writer, reader)  # it need not have every method
         finally:
             await door.close(patiently=not task.cancelling())
+    return 0
 
 
 class Door:
@@ -187,7 +190,7 @@ class Door:
     def _hear(self, root: Path, event: Event) -> None:
         sessions = self._in(root)
         if isinstance(event, Trouble):
-            print(text := f"{event.cause} {event.action}".strip(), file=sys.stderr)
+            print(text := str(event), file=sys.stderr)
             for remarks in [s.remarks for s in sessions] or [self._untold.setdefault(root, [])]:
                 remarks += [text] * (text not in remarks)
         for session in sessions:

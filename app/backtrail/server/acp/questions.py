@@ -1,11 +1,13 @@
 """Approvals, forks and confirmations as permission requests."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from acp import Client, schema
 
+from backtrail.core import attending
 from backtrail.core.commands import Core
 from backtrail.protocol.errors import Stopped, WrongUsage
 from backtrail.protocol.events import BranchChanged, Event, MessageAdded
@@ -44,8 +46,8 @@ class Questions:
         try:
             if isinstance(report.outcome, Approval):
                 return await self._approve(report, report.outcome)
-            assert isinstance(report.outcome, Fork)
-            return await self._choose(report.question, report.outcome, wishes)
+            fork = report.outcome
+            return isinstance(fork, Fork) and await self._choose(report.question, fork, wishes)
         except _Settled:
             await self._updates.tell(_ELSEWHERE)
             return False
@@ -94,7 +96,7 @@ class Questions:
 
     async def _choose(self, message: int, fork: Fork, wishes: Wishes) -> bool:
         if fork.options:
-            shown = await self._tried(fork, await self._core.cards(message, wishes), wishes)
+            shown = await self._tried(fork, message, wishes)
             options = [
                 _option(str(number), content.label(number, card), "allow_once")
                 for number, card in enumerate(shown.cards, 1)
@@ -108,24 +110,23 @@ class Questions:
         await self._updates.tell(_how_to_answer(fork))
         return False
 
-    async def _tried(self, fork: Fork, shown: Cards, wishes: Wishes) -> Cards:
-        if (seconds := shown.seconds) == 0:
-            return shown
-        call = await self._show_fork(fork, shown)
-        expected = f" Each should take about {seconds:.0f} s." if seconds and seconds >= 2 else ""
-        checks = await self._core.checks() or await self._core.detect_checks()
-        listed = content.fenced("\n".join(map(str, checks.checks)))
-        terms = content.words(f"{shown.consent}{expected}\n\n{listed}")
-        if shown.consent and not await self.agrees(
-            "Try the options?", terms, "Try them", "Choose without trials"
-        ):
-            return shown
-        title = f"Trying the options…{expected}"
-        await self._updates.change(call.tool_call_id, status="in_progress", title=title)
+    async def _tried(self, fork: Fork, message: int, wishes: Wishes) -> Cards:
+        call = await self._show_fork(fork, await self._core.cards(message, wishes))
+        change = partial(self._updates.change, call.tool_call_id)
+        said: list[str] = []
+
+        async def agrees(terms: str) -> bool:
+            shown = content.words(content.plain(terms).replace("\n", "\n\n"))
+            return await self.agrees("Try the options?", shown, "Try them", "Choose without trials")
+
+        async def begins(shown: Cards) -> None:
+            await change(status="in_progress", title=f"Trying the options…{shown.duration}")
+
         try:
-            return await self._core.try_options(shown.fork, wishes, consent=bool(shown.consent))
+            return await attending.tried(self._core, message, wishes, agrees, said.append, begins)
         finally:
-            await self._updates.change(call.tool_call_id, status="pending", title=call.title)
+            await change(status="pending", title=call.title)
+            await self._updates.tell(content.plain(" ".join(said)))
 
     async def _show_fork(self, fork: Fork, shown: Cards) -> schema.ToolCallUpdate:
         if not shown.is_open:

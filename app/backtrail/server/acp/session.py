@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from acp import Client, schema
 from msgspec.structs import replace
 
+from backtrail.core import attending
 from backtrail.core.following import Following
 from backtrail.core.link import Link
 from backtrail.protocol.errors import BacktrailError, Stopped
@@ -100,9 +102,9 @@ class Session:
         """Until the next move is a prompt."""
         if chat != self.chat:
             await self._move_to(chat)
-        while (report := await self.core.advance(chat, self.wishes)).question:
-            if not await self.questions.ask(report, self.wishes):
-                return "end_turn"
+        answered = partial(self.questions.ask, wishes=self.wishes)
+        if (report := await attending.work(self.core, chat, self.wishes, answered)).question:
+            return "end_turn"
         if isinstance(report.outcome, Paused):
             return "max_turn_requests"
         await self._conclude(report)
@@ -164,11 +166,7 @@ class Session:
         core, tell = self.core, self.updates.tell
         for run in report.failing:
             await tell(f"Not passing: {content.code(str(run.check))}: {content.plain(str(run))}")
-        if report.status == "refused":
-            await tell("The model declined this request. Reword it, or use another model.")
-        elif report.aims_at_green and report.checks and report.status == "done":
-            await tell("Every check passes.")
-        if report.edits and not (report.checks or self._has_named_check or await core.checks()):
+        await tell(report.verdict)
+        if not self._has_named_check and (check := await attending.unconfirmed_check(core, report)):
             self._has_named_check = True
-            for check in (await core.detect_checks()).checks[:1]:
-                await tell(f"{content.code(str(check))} was not run. `/checks` allows it.")
+            await tell(f"{content.code(check)} was not run. `/checks` allows it.")

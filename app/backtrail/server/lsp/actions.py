@@ -2,10 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
+from backtrail.core import attending
 from backtrail.core.commands import Core
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Activity, Event
 from backtrail.protocol.messages import Approval, Fork, Paused
+from backtrail.protocol.permissions import TOOL
 from backtrail.protocol.plans import Undo
 from backtrail.protocol.replies import Report
 from backtrail.protocol.terms import Wishes
@@ -73,9 +75,7 @@ class Actions:
         async with self._screen.progress(f"Backtrail: {title}") as tell:
             self._bars[chat := await ask()] = tell
             try:
-                report = await self._core.advance(chat, self._wishes)
-                while report.status == "waiting" and await self._answer(report):
-                    report = await self._core.advance(chat, self._wishes)
+                report = await attending.work(self._core, chat, self._wishes, self._answer)
             finally:
                 del self._bars[chat]
         if report.status != "done":
@@ -87,7 +87,8 @@ class Actions:
         match report.outcome:
             case Approval() as approval if len(report.subject) <= _LONGEST_SUBJECT:
                 question = f"{approval.question}\n{report.subject}\n{approval.terms}".strip()
-                always = [f"Always allow {approval.prefix}"] * bool(approval.prefix)
+                prefix = approval.prefix.removeprefix(TOOL)
+                always = [f"Always allow {prefix}"] * bool(prefix)
                 answer = await self._screen.ask(question, ["Allow", "Decline", *always])
                 if answer is not None:
                     await self._core.approve(report.question, answer != 1, always=answer == 2)
@@ -100,12 +101,10 @@ class Actions:
         return False
 
     async def _choose(self, fork: int) -> bool:
-        shown = await self._core.cards(fork, self._wishes)
-        if shown.seconds != 0 and not shown.consent:
-            try:
-                shown = await self._core.try_options(fork, self._wishes)
-            except BacktrailError as error:
-                self._screen.warn(f"The options were not tried. {error}")
+        async def agrees(terms: str) -> bool:
+            return await self._screen.ask(terms, ["Try the options", "Choose without trials"]) == 0
+
+        shown = await attending.tried(self._core, fork, self._wishes, agrees, self._screen.warn)
         if not shown.is_open:  # through another door
             return True
         titles, lines = [], [shown.question]

@@ -117,7 +117,7 @@ class Door:
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Trouble):
-            self._complain(f"{event.cause} {event.action}".strip())
+            self._complain(str(event))
         elif isinstance(event, StepAdded) and (step := event.step).author == "command":
             for path in set(self._mirror.unsaved().values()).intersection(step.paths):
                 self._screen.warn(

@@ -15,8 +15,10 @@ _CHUNK, _SECONDS_TO_FLUSH = 1 << 16, 2
 async def private_streams() -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
     """From here on, whatever a plugin or a child prints goes to standard error.
 
-    The SDK's own streams would not do: on Windows they write to `sys.stdout` as it is at the time.
+    The SDKs' own streams would not do: they block, or write to `sys.stdout` as it is at the time.
     """
+    if os.isatty(0):
+        print("This is for an editor to start. Ctrl+C ends it.", file=sys.stderr)
     source, sink = os.dup(0), os.dup(1)
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
