@@ -18,6 +18,7 @@ BLOCK = re.compile(r"^ *```py(?:thon)?\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 EXAMPLES = {
     f"{page.stem}-{number}": textwrap.dedent(code)
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if page.name != "server.md"  # its examples need processes; tests/slow/check_web.py runs them
     for number, code in enumerate(BLOCK.findall(page.read_text("utf-8")), 1)
 }
 
