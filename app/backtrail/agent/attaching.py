@@ -67,6 +67,13 @@ class Attacher:
             name = real.relative_to(root).as_posix()
         return name + (":{}-{}".format(*attachment.lines) if attachment.lines else "")
 
+    def may_send(self, attachment: Attachment) -> bool:
+        try:
+            self._handed(attachment, _LEAST_ROOM)
+        except _LeftOut:
+            return False
+        return True
+
     def _handed(self, attachment: Attachment, room: int) -> tuple[str, str]:
         file, text = Path(attachment.source), attachment.text
         real = Path(os.path.realpath(file))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from backtrail.core.asking import Asking
 from backtrail.protocol.buffers import Buffer, Standing
+from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import Step
 from backtrail.protocol.terms import Wishes
 
@@ -46,6 +47,14 @@ class Editing(Asking):
         """Ask in a new, read-only chat about lines (from 1), or about a `part` of them."""
         question = await self._seat().question(file, first, last, part)
         return await self.say(question, wishes=wishes, read_only=True)
+
+    async def fix(
+        self, problem: Problem, chat: int | None = None, wishes: Wishes = Wishes()
+    ) -> int:
+        """Ask for one problem to be fixed."""
+        for frame in problem.frames if problem.in_editor else ():
+            await self._seat().sendable(frame.file)  # a linter's message quotes the file
+        return await super().fix(problem, chat, wishes)
 
     async def _leave(self) -> None:
         await self.forget_buffers()

@@ -1,10 +1,11 @@
 """Comparing an editor's text with a file's bytes. Editors hide marks, encodings and line ends."""
 
 import hashlib
+import re
 from contextlib import suppress
 
 from backtrail.edits.errors import EditRefused
-from backtrail.edits.text import decode, line_end
+from backtrail.edits.text import decode, is_binary, line_end
 
 # A file does not say which of these it is in, and the editor does not say which it chose.
 _LEGACY = (
@@ -12,6 +13,14 @@ _LEGACY = (
     *("iso8859-2", "iso8859-15", "koi8-r", "cp437", "cp850", "mac-roman"),
     *("cp932", "shift-jis", "euc-jp", "gb18030", "big5", "cp949", "utf-16-le", "utf-16-be"),
 )
+_ENCRYPTED = (b"$ANSIBLE_VAULT;", b"VimCrypt~", b"-----BEGIN PGP MESSAGE", b"-----BEGIN AGE ENC")
+_SOPS_VALUE = re.compile(rb"ENC\[AES256_GCM,data:")
+
+
+def is_opaque(path: str, data: bytes) -> bool:
+    """Whether an editor that shows this file as text may have decrypted or unpacked it."""
+    is_encrypted = path.endswith((".gpg", ".age")) or data.startswith(_ENCRYPTED)
+    return is_encrypted or is_binary(data) or bool(_SOPS_VALUE.search(data))
 
 
 def fingerprint(text: str) -> str:
@@ -48,4 +57,4 @@ def _with_feeds(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return _with_feeds(text).removeprefix("\ufeff").removesuffix("\n")
+    return _with_feeds(text).removeprefix("\ufeff").removesuffix("\x1a").removesuffix("\n")

@@ -129,7 +129,7 @@ class Composing:
         selection = [
             Selected(name, f"line {each.lines[0]}", each.text)
             for name, each in zip(names, attached, strict=True)
-            if each.lines and each.text
+            if each.lines and each.text and attacher.may_send(each)
         ]
         self.prompts.hold(printable(text).strip(), Focus(names[0], tuple(selection)))
         return attacher.handed(attached)

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from backtrail.edits.buffer_text import fingerprint, shows
+from backtrail.edits.buffer_text import fingerprint, is_opaque, shows
 from backtrail.protocol.buffers import LONGEST_BUFFER, Buffer, Standing, Unsaved
 from backtrail.protocol.steps import Change
 from backtrail.timeline.disk import Disk, stamp_of
 
 # How long after a file was written its editor may still report that as a save.
 _REPORT_SECONDS, _REPORT_SECONDS_IF_TYPED = 0.3, 1.5
+_OLDEST_SAVE_SECONDS = 10  # a file that was written earlier, with another text, was not just saved
 
 
 @dataclass
@@ -80,17 +81,18 @@ class Buffers:
 
     def hold(self, editor: Editor, path: str, buffer: Buffer, command: float | None) -> Standing:
         """A buffer that is as the editor read it is not typed, even if the file has moved on."""
-        text, clean, read = buffer.text, buffer.clean, None
+        text, clean, read, data = buffer.text, buffer.clean, None, None
         if text is not None and (mark := fingerprint(text)) != clean:
             stamp, data = self._read(path)
             if data is not None and shows(text, data):
                 clean, read = mark, (stamp, data)
+        is_private = is_opaque(path, data or b"")
         with self._changed:
             was_typed = editor.held.get(path, Held()).typed
             held = self._newer(editor, path, buffer.version)
             if held and text is not None:
                 held.typed, held.behind = mark != clean, False
-                held.text = text if held.typed else None
+                held.text = text if held.typed and not is_private else None
             elif held:
                 held.text = None
             held = editor.held[path]
@@ -109,6 +111,9 @@ class Buffers:
         stamp, data = self._read(path)
         if text is None or (stamp and data is not None and shows(text, data)):
             return True
+        with suppress(OSError):
+            if time.time() - os.stat(self._disk.full(path)).st_mtime > _OLDEST_SAVE_SECONDS:
+                return False
         return stamp != editor.held.get(path, Held()).stamp
 
     def saved(

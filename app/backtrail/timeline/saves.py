@@ -1,7 +1,7 @@
 """Recording a save that an editor reports while a command runs, as the person's own step."""
 
 from backtrail.edits import merge
-from backtrail.edits.buffer_text import as_saved, shows
+from backtrail.edits.buffer_text import as_saved, is_opaque, shows
 from backtrail.protocol.steps import Change, File, Folder
 from backtrail.store.contents import Contents, name_of
 from backtrail.timeline.index import Index
@@ -34,6 +34,8 @@ class Saves:
             return None
         old = self._store.get(before.content, path) if before else b""
         data = self._store.get(now.content, path) if now else None
+        if is_opaque(path, data or old):  # the editor's text is not what it wrote
+            text = base = None
         if text is not None and (data is None or not shows(text, data)):
             # The command has been at the file again.
             data = old if before and shows(text, old) else as_saved(text, base or old)

@@ -75,8 +75,9 @@ def _attachment(uri: str, text: str | None) -> Attachment:
         parts = urlsplit(uri)
     except ValueError:
         raise WrongUsage(f"{uri[:200]} is no URI.") from None
-    if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
-        return Attachment(printable(uri[:2_000]), text)
     found = _LINES.fullmatch(parts.fragment)
     lines = (int(found[1]), int(found[2] or found[1])) if found else None
+    if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
+        # A secret file is known by the end of its name.
+        return Attachment(printable((uri.partition("#")[0] if found else uri)[:2_000]), text, lines)
     return Attachment(printable(url2pathname(parts.path)), text, lines)

@@ -1,9 +1,8 @@
 """An editor's text, kept as lines so that a keystroke costs one line.
 
 pygls's own documents copy the whole text at each change, and end lines at a form feed too.
+A lone CR ends no line here, as in Vim and Helix.
 """
-
-import io
 
 from lsprotocol import types
 
@@ -13,7 +12,10 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 
 
 class Document:
-    """Past `LONGEST_BUFFER` it has no text, until the editor sends a shorter whole."""
+    """Past `LONGEST_BUFFER` it has no text, until the editor sends a shorter whole.
+
+    Nor has one whose only line ends are CRs, as editors differ on how to count its lines.
+    """
 
     def __init__(self, text: str | None, encoding: str) -> None:
         self._codec, self._width = _UNITS[encoding]
@@ -26,8 +28,11 @@ class Document:
         return None if self._lines is None else "".join(self._lines)
 
     def replace(self, text: str | None) -> None:
-        self.size = len(text or "")
-        self._lines = None if text is None or self.size > LONGEST_BUFFER else _split(text)
+        self.size, self._lines = len(text or ""), None
+        if text is not None and self.size <= LONGEST_BUFFER and ("\n" in text or "\r" not in text):
+            self._lines = _split(text)
+            # In a file with mixed ends, Vim shows the CR of a CRLF too.
+            self._end = "\r\n" if text.count("\r\n") == len(self._lines) - 1 else "\n"
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> None:
         if not isinstance(change, types.TextDocumentContentChangePartial):
@@ -49,7 +54,12 @@ class Document:
             return position.line, position.character
         if position.line >= len(lines):
             return len(lines) - 1, len(lines[-1])
-        units = lines[position.line].rstrip("\r\n").encode(self._codec, "replace")
+        units = (
+            lines[position.line]
+            .removesuffix(self._end)
+            .removesuffix("\n")
+            .encode(self._codec, "replace")
+        )
         head = units[: position.character * self._width]
         return position.line, len(head.decode(self._codec, "ignore"))
 
@@ -61,5 +71,5 @@ class Document:
 
 
 def _split(text: str) -> list[str]:
-    lines = io.StringIO(text, newline="").readlines()
-    return lines if lines and not text.endswith(("\r", "\n")) else [*lines, ""]
+    *ended, last = text.split("\n")
+    return [*(f"{line}\n" for line in ended), last]

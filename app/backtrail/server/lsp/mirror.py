@@ -57,6 +57,11 @@ class Mirror:
             self._start(self._send_typing(tab))
 
     def saved(self, file: str, text: str | None) -> None:
+        if file not in self.tabs and text is not None:  # Neovim's :saveas closes and opens nothing
+            same = [tab.file for tab in self.tabs.values() if tab.document.text == text]
+            if len(same) == 1:
+                self.closed(same[0])
+            self.tabs[file] = Tab(file, Document(text, self.encoding))
         if tab := self.tabs.get(file):
             if text is not None:
                 tab.document.replace(text)

@@ -54,14 +54,17 @@ async def offers(
     start, end = asked.range.start, asked.range.end
     first = start.line + 1
     last = max(first, end.line + bool(end.character))  # whole lines end where the next begins
-    what = "line" if start == end else "selection"
     part = tab.document.part(asked.range)
+    # Helix's cursor is a selection of one character.
+    is_cursor = start == end or (first == last and end.character - start.character <= 1)
+    what, part = ("line", "") if is_cursor else ("selection", part)
     actions.append(_action(f"explain this {what}", Explain(tab.file, first, last, part)))
     with suppress(BacktrailError):  # the other actions are still of use
         if (text := tab.document.text) is not None and (
             step := await core.step_of_line(tab.file, first, text)
         ):
-            title = f"undo step {step.id}, “{_short(step.label or step.title)}”"
+            whose = " (yours)" * (step.author == "human")
+            title = f"undo step {step.id}{whose}, “{_short(step.label or step.title)}”"
             actions.append(_action(title, UndoStep(step.id)))
     return actions
 

@@ -47,13 +47,15 @@ class Screen:
         """As a Markdown page, where the editor can open one."""
         is_long = len(text) > _LONGEST_MESSAGE or "\n" in text
         window = self._server.client_capabilities.window
-        if is_long and window and window.show_document and window.show_document.support:
+        if is_long:
             page = self._pages / f"answer-{next(self._numbers)}.md"
             with suppress(JsonRpcException, OSError):
                 page.write_text(f"{printable(text)}\n", "utf-8")
-                request = types.ShowDocumentParams(page.as_uri(), take_focus=True)
-                if (await self._server.window_show_document_async(request)).success:
-                    return
+                text = f"Also in {page}: \n{text}"  # Helix shows one line of a message
+                if window and window.show_document and window.show_document.support:
+                    request = types.ShowDocumentParams(page.as_uri(), take_focus=True)
+                    if (await self._server.window_show_document_async(request)).success:
+                        return
         self.say(text)
 
     @asynccontextmanager
