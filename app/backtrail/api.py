@@ -112,7 +112,8 @@ async def run_async(
             status, report.reply, report.why, files, steps, cost, chat, report.value, warnings
         )
     finally:
-        await link.close(waiting=lambda: None)
+        is_cancelled = (running := asyncio.current_task()) and running.cancelling()
+        await link.close(waiting=None if is_cancelled else lambda: None)
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
@@ -150,7 +151,7 @@ async def _answered(
     if isinstance(word := titles.index(word) + 1 if word in titles else word, int):
         await core.choose(report.question, word)
     elif word is not None:
-        await core.say(word, report.chat)
+        await core.say(word, report.chat, question=report.question)
     return word is not None
 
 

@@ -21,10 +21,11 @@ def test_piped_output_reaches_the_model_as_material(shell, server):
     shell("log")
     process = shell.start(*shell.task(), stdin=subprocess.PIPE)
 
-    process.communicate("noise\n" * 100_000 + TRACEBACK + "noise\n" * 100_000)
+    process.communicate("\x1b[31mnoise\x1b[0m\n" * 100_000 + TRACEBACK + "noise\n" * 100_000)
 
     heard = server.heard()
     assert process.returncode == 0 and "KeyError" in heard and "name_at_fault" in heard
+    assert "\x1b" not in heard
     assert "hunter2" not in heard and "line 29" not in heard and len(heard) < 60_000
     assert [row["text"] for row in shell.json("messages")] == ["Do it", "Done."]
 

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import stat
+import tempfile
 import threading
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from backtrail.protocol.errors import BacktrailError, Stopped, WrongUsage
 from backtrail.protocol.events import StepAdded
 from backtrail.protocol.plans import Undo
 from backtrail.protocol.terms import Wishes
+from backtrail.settings.paths import home
 from support.chats import offer
 from support.cli import Shell, finish
 from support.harness import Folder, edit, run, until
@@ -83,6 +85,8 @@ async def test_a_late_answer_does_not_pass_to_the_next_question(shop, links, ser
 
     with pytest.raises(BacktrailError, match="no longer waiting"):
         await first.core.approve(asked.question, True)
+    with pytest.raises(BacktrailError, match="no longer waiting"):
+        await first.core.say("Go ahead", asked.chat, wishes, question=asked.question)
 
     assert (await first.core.report(asked.chat)).subject == "rm a.txt" and shop.exists("a.txt")
 
@@ -208,6 +212,42 @@ async def test_the_socket_is_private_and_names_what_is_wrong_with_a_call(shop, l
         await (await links()).core.model("nonsense")
     await owner.close()
     assert not os.path.exists(os.path.dirname(address.socket))
+
+
+async def test_a_long_temporary_folder_is_no_obstacle(shop, links, tmp_path, monkeypatch):
+    (deep := tmp_path / ("deep" * 30)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(deep))
+    await links()
+    assert await (await links()).core.log() == []
+
+
+async def test_whoever_listens_at_a_dead_owners_address_gets_no_key(shop, links, server):
+    owner, heard = await links(), asyncio.Queue()
+    (file,) = (home() / "owners").iterdir()
+    left, address = file.read_text(), address_of(shop.root)
+    await owner.close()
+    file.write_text(left)
+    os.mkdir(os.path.dirname(address.socket))
+
+    async def another_program(reader, writer):
+        writer.write(b'{"hello": true}\n')
+        heard.put_nowait(await reader.read())
+        writer.close()
+
+    async with await asyncio.start_unix_server(another_program, address.socket):
+        assert await (await links()).core.log() == []
+        assert server.key.encode() not in await heard.get()
+
+
+async def test_a_guests_terms_are_not_the_windows(shop, links, server, wishes):
+    window = await take_over(shop.root, lambda _: None, False)
+    try:
+        guest, wishes = await links(), Wishes(wishes.model, approve=True)
+        server.script(say("Done."))
+        await guest.core.advance(await guest.core.say("Go", None, wishes), wishes)
+        assert not window._trusts() and window.composing.prompts.model is None
+    finally:
+        await window.close()
 
 
 def test_a_command_brings_its_own_model_and_outlives_no_owner(shop, server, monkeypatch):

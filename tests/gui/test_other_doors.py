@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from backtrail.protocol.messages import Said
 from support.cli import Shell, finish
 from support.harness import edit, until
 from support.strict_server import say
@@ -51,3 +52,16 @@ async def test_the_window_takes_the_folder_and_shows_and_stops_a_commands_chat(
     assert "stopped" in (await asyncio.to_thread(finish, running, 1)).stderr
     assert "a.txt" in await asyncio.to_thread(watching.stdout.readline)
     await person.sees("This turn is not finished")
+
+
+async def test_words_written_during_a_commands_last_reply_are_sent_after_it(person, shell, model):
+    await person.opens(shell.root)
+    model.script(say("Nearly there", hold=(hold := threading.Event())), say("Heard you."))
+    running = shell.start("run", "From the terminal")
+    await person.sees("Nearly", person.transcript)
+    person.workspace.chat.sending.send(Said("One more thing"))
+
+    hold.set()
+
+    await person.sees("Heard you.", person.transcript)
+    await asyncio.to_thread(finish, running, 0)

@@ -10,7 +10,7 @@ from backtrail.cli import forking
 from backtrail.cli.checking import run_data, run_line, setup_for
 from backtrail.cli.console import DONE, FAILED, WAITING, ask, has_terminal, warn
 from backtrail.cli.piping import read_output
-from backtrail.cli.session import Session
+from backtrail.cli.session import Overtaken, Session
 from backtrail.core import attending
 from backtrail.protocol.checks import Setup
 from backtrail.protocol.errors import BacktrailError, ModelError, NoModel, WrongUsage
@@ -27,6 +27,8 @@ from backtrail.protocol.messages import (
 from backtrail.protocol.plans import Choices, Request
 from backtrail.protocol.replies import Report
 from backtrail.protocol.terms import Wishes
+
+_LOOKS, _PAUSE = 10, 0.2  # seconds
 
 
 async def talk(session: Session) -> int:
@@ -94,15 +96,21 @@ async def hand_over(session: Session, request: Request, choices: Choices) -> int
 async def _work(session: Session, chat: int, wishes: Wishes, before: Report | None = None) -> int:
     """`before` is where the chat stood, if nothing new was asked."""
     core, since = session.core, before.last if before else 0
+    began = since
     session.following.follow(chat)
 
     async def answered(report: Report) -> bool:
+        nonlocal began
+        began = began or report.turn
         if isinstance(asked := report.outcome, Approval):
             return await _approve(session, report, asked, wishes, waited=report.last == since)
         return isinstance(asked, Fork) and await forking.answer(session, report.question, wishes)
 
     try:
         report = await attending.work(core, chat, wishes, answered, since)
+    except Overtaken:
+        warn("\nThat was answered in another Backtrail, so the chat goes on there.")
+        report = await _at_rest(session, chat, wishes, began)
     except ModelError as error:
         model = "MODEL"
         with suppress(NoModel):
@@ -110,6 +118,17 @@ async def _work(session: Session, chat: int, wishes: Wishes, before: Report | No
         kept = f"The chat is kept for `backtrail resume --model {model}`."
         raise ModelError(error.cause, f"{error.action} {kept}".strip()) from error
     return await _report(session, report, wishes)
+
+
+async def _at_rest(session: Session, chat: int, wishes: Wishes, since: int) -> Report:
+    """Once the work of the door that has answered is over, or has failed to begin."""
+    for _ in range(_LOOKS):
+        while (report := await session.core.report(chat, wishes, since)).status == "working":
+            await asyncio.sleep(_PAUSE)
+        if report.outcome:
+            break
+        await asyncio.sleep(_PAUSE)
+    return report
 
 
 async def _approve(
@@ -125,14 +144,13 @@ async def _approve(
     if not has_terminal():
         return False
     warn(f"{report.subject}\n{approval.terms}".strip())
-    answer = await ask(
-        f"{approval.question} [y, n, {'always, ' * bool(approval.prefix)}or a message]"
-    )
+    prompt = f"{approval.question} [y, n, {'always, ' * bool(approval.prefix)}or a message]"
+    answer = await session.unless_answered(report.question, ask(prompt))
     word = answer.lower()
     if word in ("y", "yes", "n", "no") or (approval.prefix and word in ("a", "always")):
         await core.approve(report.question, word[0] != "n", always=word[0] == "a")
         return True
-    return bool(answer and await core.say(answer, report.chat, wishes))
+    return bool(answer and await core.say(answer, report.chat, wishes, question=report.question))
 
 
 async def _report(session: Session, report: Report, wishes: Wishes) -> int:
@@ -168,7 +186,10 @@ async def _report(session: Session, report: Report, wishes: Wishes) -> int:
             session.report(data | {"paused": why}, f"Paused. {why}")
             warn("Go on with `backtrail resume`.")
         case None:
-            raise BacktrailError("This chat has been taken up in another Backtrail.")
+            raise BacktrailError(
+                "This chat has been taken up in another Backtrail.",
+                "Go on there, or with `backtrail resume`.",
+            )
     return WAITING
 
 

@@ -1,7 +1,7 @@
 """Forks, in a terminal: trying, showing and answering them."""
 
 from backtrail.cli.console import DONE, agrees, ask, has_terminal, warn
-from backtrail.cli.session import Session, without
+from backtrail.cli.session import Overtaken, Session, without
 from backtrail.core import attending
 from backtrail.protocol.errors import BacktrailError, WrongUsage
 from backtrail.protocol.plans import Choose, Request, Rewind, Switch
@@ -15,9 +15,13 @@ async def answer(session: Session, fork: int, wishes: Wishes) -> bool:
     if isinstance(wanted, int):
         await core.choose(fork, wanted)
         return True
-    shown = await attending.tried(core, fork, wishes, _agrees_to_trials, warn, _name_duration)
-    if not shown.is_open:  # through another door
-        return True
+
+    async def agrees_to_trials(terms: str) -> bool:
+        return await session.unless_answered(fork, agrees(f"{terms}\nTry the options?"))
+
+    shown = await attending.tried(core, fork, wishes, agrees_to_trials, warn, _name_duration)
+    if not shown.is_open:
+        raise Overtaken
     if wanted == "best":
         for number, card in enumerate(shown.cards, 1):
             if card.verdict == "passed":
@@ -30,16 +34,12 @@ async def answer(session: Session, fork: int, wishes: Wishes) -> bool:
     warn(text_of(shown))
     numbers = [str(number) for number in range(1, len(shown.cards) + 1)]
     prompt = f"Which? [1 to {len(numbers)}, or a message]" if numbers else "Your answer:"
-    while (words := await ask(prompt)).isdigit() and numbers:
+    while (words := await session.unless_answered(fork, ask(prompt))).isdigit() and numbers:
         if words in numbers:
             await core.choose(fork, int(words))
             return True
         warn(f"There is no option {words}.")
-    return bool(words and await core.say(words, shown.chat, wishes))
-
-
-async def _agrees_to_trials(terms: str) -> bool:
-    return await agrees(f"{terms}\nTry the options?")
+    return bool(words and await core.say(words, shown.chat, wishes, question=fork))
 
 
 async def _name_duration(shown: Cards) -> None:

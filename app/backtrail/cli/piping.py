@@ -7,6 +7,7 @@ import threading
 from contextlib import nullcontext, suppress
 
 from backtrail.cli.console import warn
+from backtrail.processes.output import plain
 from backtrail.protocol.errors import BacktrailError
 
 LARGEST_MB = 200
@@ -39,7 +40,7 @@ def read_piped() -> str:
     if sys.stderr.isatty():
         with suppress(OSError), open("CONIN$" if sys.platform == "win32" else "/dev/tty") as keys:
             os.dup2(keys.fileno(), 0)
-    return text
+    return plain(text)
 
 
 def _read(name: str) -> bytes:

@@ -1,10 +1,13 @@
 """What every command works with: the folder's core, and its own arguments."""
 
+import asyncio
 import json
 import os
 from argparse import Namespace
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import asdict
 
@@ -16,6 +19,11 @@ from backtrail.protocol.value import Value
 
 # The commands that work in a chat.
 TALKING = ("run", "ask", "resume", "fix", "write-tests", "flow")
+T = TypeVar("T")
+
+
+class Overtaken(Exception):
+    """Another door has answered the question."""
 
 
 def without(value: Value, field: str) -> dict[str, object]:
@@ -34,6 +42,19 @@ class Session:
             print(json.dumps(data), flush=True)
         elif text:
             write(text.rstrip("\n"))
+
+    async def unless_answered(self, question: int, asking: Awaitable[T]) -> T:
+        """The answer given on the terminal. Raises Overtaken."""
+        here = asyncio.ensure_future(asking)
+        elsewhere = asyncio.ensure_future(self.following.answered(question))
+        try:
+            await asyncio.wait([here, elsewhere], return_when=asyncio.FIRST_COMPLETED)
+            if elsewhere.done():
+                raise Overtaken
+            return here.result()
+        finally:
+            here.cancel()
+            elsewhere.cancel()
 
     def path(self, given: str) -> str:
         """A path as the timeline names it. It may be relative to here, or to the project."""

@@ -1,9 +1,11 @@
 """Reaching the project, running one command, and turning its end into an exit status."""
 
 import asyncio
+import io
+import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 from backtrail.cli import applying, chatting, checking, forking, library, piping, reading, usage
@@ -14,7 +16,7 @@ from backtrail.cli.session import TALKING, Session
 from backtrail.core.following import Following
 from backtrail.core.link import Link
 from backtrail.processes.signals import cancel_on_signals
-from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.protocol.errors import BacktrailError, NeedsConsent, Stopped
 from backtrail.protocol.events import NO_CHAT, Event
 
 _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
@@ -33,27 +35,38 @@ _COMMANDS: dict[str, Callable[[Session], Awaitable[int]]] = {
     "messages": chatting.messages,
     **{name: getattr(reading, name) for name in reading.COMMANDS},
 }
+_LONG = (*TALKING, "watch", "bisect", "compact", "summarise", "split", "commit")  # can be joined
+_PAGED = ("log", "show", "diff", "messages", "options", "usage")
 
 
 def run_command(arguments: Namespace) -> int:
+    go_on, printed = "", io.StringIO()
+    is_paged = arguments.command in _PAGED or getattr(arguments, "dry_run", False)
     try:
         if arguments.command in ("run", "ask", "resume") and arguments.message:
             arguments.piped = piping.read_piped()
-        return asyncio.run(_run(arguments))
+        go_on = "Go on with `backtrail resume`." * (arguments.command in TALKING)
+        # A pager can keep a command waiting for hours, so the folder is given up first.
+        with redirect_stdout(printed if is_paged else sys.stdout):
+            status = asyncio.run(_run(arguments))
+        print(printed.getvalue(), end="", flush=True)
+        return status
+    except Stopped:
+        return report_error(Stopped("Another Backtrail has stopped this work.", go_on), arguments)
     except BacktrailError as error:
         return report_error(error, arguments)
     except (KeyboardInterrupt, asyncio.CancelledError):
         with suppress(OSError):  # after a hang-up there is no terminal to tell
-            warn("Stopped." + " Go on with `backtrail resume`." * (arguments.command in TALKING))
+            warn(f"Stopped. {go_on}".strip())
         return INTERRUPTED
 
 
 async def _run(arguments: Namespace) -> int:
     task, command, progress = cancel_on_signals(), arguments.command, Progress(arguments)
-    following = Following(progress.show)
-    is_long = command in (*TALKING, "watch", "bisect") or getattr(arguments, "run", False)
-    if is_long:
+    following, given = Following(progress.show), vars(arguments)
+    if runs_checks := command == "bisect" or bool(given.get("run") or given.get("recipe")):
         following.follow(NO_CHAT)
+    is_long = command in _LONG or runs_checks or bool(given.get("ask_model"))
     link = await _open(arguments, progress.show if command == "watch" else following.hear, is_long)
     try:
         # A new chat starts while the folder is still being swept; all else needs the result.

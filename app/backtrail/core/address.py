@@ -7,11 +7,14 @@ import asyncio
 import hashlib
 import os
 import secrets
+import shutil
 import sys
 import tempfile
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from backtrail.protocol.value import Value
 from backtrail.settings.paths import home, write_whole
@@ -23,6 +26,8 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 class Address(Value, frozen=True):
     token: str
+    proof: str = ""  # the owner's answer to it; after a crash, anyone may listen here
+    process: int = 0
     socket: str = ""
     port: int = 0  # on loopback, for Windows, where asyncio has no Unix sockets
 
@@ -39,22 +44,32 @@ def address_of(root: Path) -> Address | None:
     return None
 
 
+def new_address() -> Address:
+    return Address(secrets.token_hex(16), secrets.token_hex(16), os.getpid())
+
+
 async def listen(
-    root: Path, serve: Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
-) -> tuple[asyncio.Server, Address]:
+    root: Path,
+    address: Address,
+    serve: Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]],
+) -> asyncio.Server:
     """Only for the folder's owner."""
     withdraw(root)  # what a crash has left
-    token = secrets.token_hex(16)
-    if sys.platform == "win32":
-        server = await asyncio.start_server(serve, "127.0.0.1", 0, limit=LONGEST_LINE)
-        address = Address(token, port=server.sockets[0].getsockname()[1])
-    else:
-        # Not in the data folder: a socket's path has room for about 100 bytes.
-        socket = os.path.join(tempfile.mkdtemp(prefix="backtrail-door-"), "s")
-        address = Address(token, socket)
-        server = await asyncio.start_unix_server(serve, socket, limit=LONGEST_LINE)
-    write_whole(_file(root), pack(address))
-    return server, address
+    with ExitStack() as on_failure:
+        if sys.platform == "win32":
+            server = await asyncio.start_server(serve, "127.0.0.1", 0, limit=LONGEST_LINE)
+            address = replace(address, port=server.sockets[0].getsockname()[1])
+        else:
+            # Not in the data folder: a socket's path has room for about 100 bytes.
+            within = None if len(tempfile.gettempdirb()) < 70 else "/tmp"
+            folder = tempfile.mkdtemp(prefix="backtrail-door-", dir=within)
+            on_failure.callback(shutil.rmtree, folder)
+            address = replace(address, socket=os.path.join(folder, "s"))
+            server = await asyncio.start_unix_server(serve, address.socket, limit=LONGEST_LINE)
+        on_failure.callback(server.close)
+        write_whole(_file(root), pack(address))
+        on_failure.pop_all()
+    return server
 
 
 def withdraw(root: Path) -> None:

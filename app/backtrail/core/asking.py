@@ -29,14 +29,20 @@ class Asking(Base):
         images: tuple[Image, ...] = (),
         output: str = "",
         attached: tuple[Attachment, ...] = (),
+        question: int = 0,
     ) -> int:
-        """Store a message, with any program's `output`. At a fork or an approval it answers."""
-        say, flow = self._project.say, "plan-first" * plan_first
-        return await self._ask(
-            chat,
-            wishes,
-            lambda to, setup: say(to, text, read_only, setup, images, flow, output, attached),
-        )
+        """Store a message, with any program's `output`. At a fork or an approval it answers.
+
+        With `question`, it is stored only as the answer to that one.
+        """
+        project, flow = self._project, "plan-first" * plan_first
+
+        async def say(to: "Chat | None", setup: Setup) -> "Chat":
+            if question:
+                to, _ = await self._waiting(question)
+            return await project.say(to, text, read_only, setup, images, flow, output, attached)
+
+        return await self._ask(chat, wishes, say)
 
     async def steer(self, chat: int, text: str) -> None:
         """Add a message to a chat that is at work. It joins at the next step."""
@@ -118,8 +124,13 @@ class Asking(Base):
         project, earlier = self._project, await self._chat_if(chat)
         terms = await self._terms(wishes, earlier)
         await project.mcp.ready()  # a new chat's root holds their tools
-        project.composing.prompts.model = terms.model
+        prompts = project.composing.prompts
+        owners, prompts.model = prompts.model, terms.model
         # The SDK loads while the folder is swept, which a new chat waits for.
         loading = project.gateway.prepare(terms.model) if terms.model else asyncio.sleep(0)
-        asked, _ = await asyncio.gather(ask(earlier, terms.setup), loading)
+        try:
+            asked, _ = await asyncio.gather(ask(earlier, terms.setup), loading)
+        finally:
+            if self._has_joined:  # the window's model picks the variants of its own prompts
+                prompts.model = owners
         return self._keep(asked)

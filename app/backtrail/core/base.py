@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from backtrail.protocol.errors import BacktrailError, NoModel
+from backtrail.protocol.messages import Approval, Fork, Message, Question
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.terms import Terms, Wishes
 
@@ -22,9 +23,12 @@ class Base:
         self._used: dict[int, Chat] = {}  # one that nobody holds is read from the store again
         self._worked_in: set[int] = set()
 
+    @property
+    def _has_joined(self) -> bool:
+        return self._variables is not None
+
     async def _leave(self) -> None:
         """The door has gone, so its background jobs end, unless another has taken their chat."""
-        self._project.approvers.discard(self)
         for chat in self._worked_in:
             if not self._project.works_in(chat):
                 await self._project.commands.stop_all(chat)
@@ -45,7 +49,7 @@ class Base:
         return chat.id
 
     async def _model(self, name: str, chat: "Chat | None" = None) -> ModelChoice:
-        return await self._project.models.meant(name, chat, self._variables)
+        return await self._project.models.meant(name, chat)
 
     async def _terms(self, wishes: Wishes, chat: "Chat | None") -> Terms:
         project, model = self._project, None
@@ -54,3 +58,18 @@ class Base:
         budget = project.settings.budget if wishes.budget is None else wishes.budget
         setup = wishes.setup or project.checks.setup
         return Terms(model, budget, wishes.approve, setup, wishes.token_budget)
+
+    async def _message(self, number: int) -> tuple["Chat", Message]:
+        self._keep(chat := await self._project.archive.holding(number))
+        return chat, chat.path_to(number)[-1]
+
+    def _is_waiting(self, chat: "Chat", message: Message) -> bool:
+        asked = (m for m in reversed(chat.branch) if isinstance(m.body, Approval | Fork))
+        return next(asked, None) == message and self._project.outcome(chat) == message.body
+
+    async def _waiting(self, question: int) -> tuple["Chat", Question]:
+        """Another door may have answered it, and an answer must not pass to the next question."""
+        chat, message = await self._message(question)
+        if not (isinstance(message.body, Approval | Fork) and self._is_waiting(chat, message)):
+            raise BacktrailError("That question is no longer waiting for an answer.")
+        return chat, message.body

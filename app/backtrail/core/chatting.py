@@ -2,11 +2,9 @@
 
 import asyncio
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from backtrail.agent.moves import turn_of
 from backtrail.core.base import Base
-from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import (
     Approval,
     ChatTitle,
@@ -15,15 +13,11 @@ from backtrail.protocol.messages import (
     Fork,
     Message,
     Paused,
-    Question,
     Reply,
     ToolResult,
 )
 from backtrail.protocol.replies import Report, Status
 from backtrail.protocol.terms import Wishes
-
-if TYPE_CHECKING:
-    from backtrail.chat.tree import Chat
 
 
 class Chatting(Base):
@@ -57,8 +51,8 @@ class Chatting(Base):
         found = await self._chat(chat)
         terms = await self._terms(wishes, found)
         self._worked_in.add(chat)
-        if wishes.approve:
-            self._project.approvers.add(self)
+        if wishes.approve and not self._has_joined:  # language servers serve every door
+            self._project.runs_anything = True
         try:
             await self._project.advance(found, terms)
         finally:
@@ -139,18 +133,3 @@ class Chatting(Base):
         words = approval.command or approval.secret or approval.note
         words = words or f"{approval.action}\n{approval.details}".strip()
         return words or await self._project.history.text(approval.changes)
-
-    async def _message(self, number: int) -> tuple["Chat", Message]:
-        self._keep(chat := await self._project.archive.holding(number))
-        return chat, chat.path_to(number)[-1]
-
-    def _is_waiting(self, chat: "Chat", message: Message) -> bool:
-        asked = (m for m in reversed(chat.branch) if isinstance(m.body, Approval | Fork))
-        return next(asked, None) == message and self._project.outcome(chat) == message.body
-
-    async def _waiting(self, question: int) -> tuple["Chat", Question]:
-        """Another door may have answered it, and an answer must not pass to the next question."""
-        chat, message = await self._message(question)
-        if not (isinstance(message.body, Approval | Fork) and self._is_waiting(chat, message)):
-            raise BacktrailError("That question is no longer waiting for an answer.")
-        return chat, message.body

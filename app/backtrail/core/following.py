@@ -1,10 +1,11 @@
 """Telling the events of one door's chats from those of the other doors."""
 
+import asyncio
 from collections import deque
 from collections.abc import Callable
 
 from backtrail.protocol.events import Event, MessageAdded, StepAdded, Tried, chat_of
-from backtrail.protocol.messages import Approval, Effect, Fork, starts_turn
+from backtrail.protocol.messages import Answer, Approval, Effect, Fork, starts_turn
 from backtrail.protocol.replies import Report
 
 _MOST_EARLY = 50
@@ -20,6 +21,13 @@ class Following:
         self._forks: set[str] = set()
         # A new chat's first messages come before its id does.
         self._early: deque[MessageAdded] = deque(maxlen=_MOST_EARLY)
+        self._last_answer, self._heard_answer = 0, asyncio.Event()
+
+    async def answered(self, question: int) -> None:
+        """Wait until any door answers that question of a followed chat."""
+        while self._last_answer < question:
+            self._heard_answer.clear()
+            await self._heard_answer.wait()
 
     def follow(self, chat: int) -> None:
         self._chats.add(chat)
@@ -45,6 +53,9 @@ class Following:
                     self._turns.add(message.id)
                 if isinstance(body, Fork):
                     self._forks.add(body.call)
+                elif isinstance(body, Answer):
+                    self._last_answer = message.id
+                    self._heard_answer.set()
                 elif isinstance(body, Effect) and body.side:
                     self._chats.add(body.side)
             case StepAdded(step) if step.turn and step.turn not in self._turns:

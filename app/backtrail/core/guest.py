@@ -21,12 +21,13 @@ from backtrail.protocol.value import Value
 from backtrail.store.database import pack
 
 _EVENT: Any = Event  # a union is no `type` to mypy
-_PATIENCE = 20  # seconds, for the owner's first word
+_PATIENCE = 10  # seconds, for the owner's first word
+_SECONDS_TO_STOP = 5
 
 
 class Hello(Value, frozen=True):
     token: str
-    variables: dict[str, str] = {}  # the models' keys and addresses
+    brings_variables: bool = False  # its next line has the models' keys and addresses
     wants_folder: bool = False  # it is a window
 
 
@@ -34,28 +35,35 @@ async def greet(root: Path, wants_folder: bool = False) -> Streams | None:
     """None if no owner listens. Raises the owner's refusal."""
     if not (address := address_of(root)):
         return None
-    names = (name for name in os.environ if name in KEY_VARIABLES or name.endswith("_BASE_URL"))
-    hello = Hello(address.token, {name: os.environ[name] for name in names}, wants_folder)
     try:
         reader, writer = await address.connect()
     except OSError:
         return None
-    answer = {}
+    answer, is_owner = {}, False
     try:
-        writer.write(f"{pack(hello)}\n".encode())
+        writer.write(f"{pack(Hello(address.token, not wants_folder, wants_folder))}\n".encode())
         answer = json.loads(await asyncio.wait_for(reader.readline(), _PATIENCE))
+        is_owner = answer.get("hello") == address.proof
     except TimeoutError:
-        raise BacktrailError(
-            f"The Backtrail that has {root} open does not answer.", "Let it go on, or close it."
-        ) from None
-    except (OSError, ValueError):  # it is closing
-        pass
+        import psutil
+
+        if psutil.pid_exists(address.process):
+            raise BacktrailError(
+                f"The Backtrail that has {root} open, process {address.process}, does not answer.",
+                "If it is suspended or waits for a pager, let it go on. Or end it.",
+            ) from None
+    except (OSError, ValueError, AttributeError):  # it is closing, or is some other program
+        answer = {}
     finally:
-        if "hello" not in answer:
+        if not is_owner:
             writer.close()
     if "error" in answer:
-        raise msgspec.convert(answer["error"], Failure).error
-    return (reader, writer) if "hello" in answer else None
+        with suppress(msgspec.ValidationError):
+            raise msgspec.convert(answer["error"], Failure).error
+    if is_owner and not wants_folder:
+        names = (name for name in os.environ if name in KEY_VARIABLES or name.endswith("_BASE_URL"))
+        writer.write(f"{pack({name: os.environ[name] for name in names})}\n".encode())
+    return (reader, writer) if is_owner else None
 
 
 class Guest:
@@ -76,7 +84,8 @@ class Guest:
             answer = await asyncio.shield(answered)
         except asyncio.CancelledError:
             self._send(Call(number, cancel=True))
-            await answered  # as in one process, the work has stopped when this returns
+            # As in one process, the work has stopped when this returns, if the owner is awake.
+            await asyncio.wait([answered], timeout=_SECONDS_TO_STOP)
             raise
         if "result" in answer:
             return msgspec.convert(answer["result"], result_of(command))

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -14,6 +15,7 @@ from backtrail.core import address
 from backtrail.core.commands import Core
 from backtrail.core.guest import Hello
 from backtrail.core.wire import Calls, Failure, Moved, read_json
+from backtrail.models.providers import JOINED
 from backtrail.project import Project
 from backtrail.project.building import ServerUse
 from backtrail.protocol.errors import BacktrailError, Stopped
@@ -32,7 +34,7 @@ class Host:
         # Set by an owner that leaves the folder to a window, to close this.
         self.give_way: Callable[[], Awaitable[None]] | None = None
         self._server: asyncio.Server | None = None
-        self._token = ""
+        self._address = address.new_address()
         self._guests: dict[_Outbox, asyncio.Task[Any]] = {}
         self._performing, self._is_closed, self._goodbye = 0, False, "closed"
         self._at_rest = asyncio.Event()
@@ -55,8 +57,7 @@ class Host:
         project.before_closing.append(host._close)
         try:
             if watch:
-                host._server, at = await address.listen(project.root, host._serve)
-                host._token = at.token
+                host._server = await address.listen(project.root, host._address, host._serve)
         except (OSError, BacktrailError) as error:
             listen(Trouble(f"Editors and commands cannot join this Backtrail: {error}"))
         except BaseException:
@@ -72,6 +73,7 @@ class Host:
         if self._is_closed:
             raise Moved
         self._performing += 1
+        joined = JOINED.set(core._variables)
         try:
             return await getattr(core, command)(**arguments)
         except asyncio.CancelledError:
@@ -79,6 +81,7 @@ class Host:
                 raise
             raise Stopped("The work was stopped.") from None
         finally:
+            JOINED.reset(joined)
             self._performing -= 1
             self._at_rest.set()
 
@@ -110,7 +113,7 @@ class Host:
                 line = await asyncio.wait_for(reader.readline(), _SECONDS_TO_SAY)
                 hello = msgspec.convert(read_json(line), Hello)
                 if self._is_closed or not hmac.compare_digest(
-                    ascii(hello.token), ascii(self._token)
+                    ascii(hello.token), ascii(self._address.token)
                 ):
                     return
                 if hello.wants_folder:
@@ -125,11 +128,16 @@ class Host:
             await outbox.close()
 
     async def _attend(self, hello: Hello, reader: asyncio.StreamReader, outbox: "_Outbox") -> None:
-        core = Core(self.project, hello.variables)
+        variables: dict[str, str] = {}
+        core = Core(self.project, variables)
         calls = Calls(partial(self.perform, core), outbox.send)
         try:
-            outbox.send({"hello": True})
+            outbox.send({"hello": self._address.proof})
             with suppress(OSError, ValueError):
+                if hello.brings_variables:
+                    variables |= msgspec.convert(
+                        json.loads(await reader.readline()), dict[str, str]
+                    )
                 while line := await reader.readline():
                     calls.take(line)
         finally:
@@ -154,7 +162,7 @@ class Host:
         else:
             self._goodbye = "to the window"
             await self.give_way()
-            return {"hello": True}
+            return {"hello": self._address.proof}
         return {"error": Failure.of(error)}
 
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -28,7 +29,7 @@ _FRESH_SECONDS = 60.0  # a server may be restarted with another window
 
 class Endpoints:
     def __init__(self) -> None:
-        self._links: dict[tuple[Endpoint, bool], Link] = {}
+        self._links: dict[tuple[object, ...], Link] = {}
         self._stated: dict[tuple[Endpoint, str], tuple[float, Any]] = {}
         self._added: dict[Endpoint, EndpointSetting] = {}
         self._read_at: object = None
@@ -37,7 +38,9 @@ class Endpoints:
         """Whether the person has `chosen` a model there decides which keys it may get."""
         provider = endpoint.provider
         chosen = chosen and provider.hosted and endpoint.url != default_url(provider)
-        if (key := (endpoint, chosen)) not in self._links:
+        # A link keeps its key, so a joined process with another environment gets its own.
+        key = endpoint, chosen, default_url(provider), *keys.in_environment(provider)
+        if key not in self._links:
             self._links[key] = Link(endpoint, partial(keys.candidates, chosen=chosen))
         return self._links[key]
 
@@ -51,7 +54,8 @@ class Endpoints:
         if (stamp := config.stamp()) != self._read_at:
             with suppress(BacktrailError):  # the window reports settings that cannot be read
                 listed = (await asyncio.to_thread(config.load)).endpoints
-                self._added = {at: each for each in listed if (at := endpoint_of(each))}
+                own = Context().run  # these are kept, so no joined process's addresses count
+                self._added = {at: each for each in listed if (at := own(endpoint_of, each))}
                 self._read_at = stamp
         return self._added
 

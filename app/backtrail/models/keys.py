@@ -3,12 +3,10 @@
 The keyring can block, for instance to ask for a password: call these from a worker thread.
 """
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from backtrail.models.providers import PROVIDERS, Endpoint, default_url, tidy_url
-from backtrail.protocol.models import ModelChoice
+from backtrail.models.providers import Endpoint, Provider, default_url, environment_of
 
 SERVICE = "backtrail"
 
@@ -20,7 +18,6 @@ class Key:
 
 
 _entered: dict[Endpoint, Key] = {}
-_lent: dict[Endpoint, list[Key]] = {}  # by commands that have joined this process
 
 
 def entered(secret: str) -> Key:
@@ -37,10 +34,8 @@ def candidates(endpoint: Endpoint, chosen: bool = True) -> Iterator[Key]:
     if endpoint in _entered:
         yield _entered[endpoint]
     provider = endpoint.provider
-    is_own = provider.hosted and chosen and endpoint not in _lent
-    if is_own or endpoint.url in (default_url(provider), provider.home):
-        yield from _keys_in(os.environ, provider.key_variables)
-    yield from _lent.get(endpoint, ())
+    if (provider.hosted and chosen) or endpoint.url in (default_url(provider), provider.home):
+        yield from in_environment(provider)
     if endpoint.local and not provider.hosted:
         yield Key("", "")
     if saved := _saved(endpoint):
@@ -49,18 +44,9 @@ def candidates(endpoint: Endpoint, chosen: bool = True) -> Iterator[Key]:
         yield Key("", "")
 
 
-def as_seen_from(variables: Mapping[str, str], choice: ModelChoice) -> ModelChoice:
-    """At the address that another process's environment means, which gets that one's keys."""
-    if choice.base_url or not (provider := PROVIDERS.get(choice.provider)):
-        return choice
-    if url := tidy_url(variables.get(provider.url_variable)) or provider.home or provider.usual_url:
-        _lent[Endpoint(provider, url)] = list(_keys_in(variables, provider.key_variables))
-    return ModelChoice(choice.provider, choice.name, url or None)
-
-
-def _keys_in(variables: Mapping[str, str], names: tuple[str, ...]) -> Iterator[Key]:
-    for name in names:
-        if secret := variables.get(name, "").strip():
+def in_environment(provider: Provider) -> Iterator[Key]:
+    for name in provider.key_variables:
+        if secret := environment_of(provider).get(name, "").strip():
             yield Key(secret, f"in {name}")
 
 

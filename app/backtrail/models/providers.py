@@ -2,13 +2,17 @@
 
 import ipaddress
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from backtrail.models.local import PROVIDER as LOCAL
 from backtrail.protocol.errors import BacktrailError, NoModel
 from backtrail.protocol.models import Abilities, ModelChoice
+
+# The keys and addresses of the process that the running task works for, if that is another.
+JOINED: ContextVar[Mapping[str, str] | None] = ContextVar("joined", default=None)
 
 
 @dataclass(frozen=True)
@@ -171,8 +175,14 @@ def is_self_hosted(choice: ModelChoice) -> bool:
     return not provider.hosted if provider else choice.provider == LOCAL
 
 
+def environment_of(provider: Provider) -> Mapping[str, str]:
+    """A joined process's, if that knows the provider. Key and address always come from one."""
+    joined, names = JOINED.get() or {}, (provider.url_variable, *provider.key_variables)
+    return joined if any(joined.get(name, "").strip() for name in names) else os.environ
+
+
 def environment_url(provider: Provider) -> str:
-    return tidy_url(os.environ.get(provider.url_variable))
+    return tidy_url(environment_of(provider).get(provider.url_variable))
 
 
 def tidy_url(url: str | None) -> str:

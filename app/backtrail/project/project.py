@@ -108,7 +108,7 @@ class Project:
         self.mcp = McpServers(self.root, self._timeline.secrets, emit, patience)
         workshop.extensions.tool_sources.append(self.mcp.tools)
         self.models = Models(workshop, lambda: self.plugins.providers, self.is_sample)
-        self.approvers: set[object] = set()  # the doors whose person lets every command run
+        self.runs_anything = False  # the person who opened it lets every command run
         self.before_closing: list[Callable[[], Awaitable[None]]] = []
         self._warmer = Warmer(workshop, self._new_root)
         self.recipes = Recipes(
@@ -380,4 +380,4 @@ class Project:
         return await self._work.do(NO_CHAT, at_the_desk)
 
     def _trusts(self) -> bool:
-        return bool(self.approvers) or self.commands.permissions.trusted
+        return self.runs_anything or self.commands.permissions.trusted

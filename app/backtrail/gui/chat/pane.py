@@ -168,7 +168,7 @@ class ChatPane(QFrame):
         if not (self.chat or self.is_working) and self.composer.is_empty:
             self.display(session.chat)
         elif not session.is_driven:
-            text = f"At work for another program: {self.heading.title_of(number)}"
+            text = f"From another program: {self.heading.title_of(number)}"
             self._tasks.banner.tell(text, offer=("Show", partial(self.open, number)))
 
     def open(self, number: int | None, message: int | None = None) -> None:

@@ -138,6 +138,9 @@ class Session(QObject):
                 live.printed += len(text)
             case events.Working() if not self.is_driven:
                 self.has_advanced &= not self.is_working
+                if self.due and not self.is_working:  # written here, too late for that turn
+                    self.was_stopped = False
+                    self.rested.emit(None)
                 self.changed.emit()
             case events.Activity(_, text):
                 if not text:  # a reply that was stopped or failed is not kept
