@@ -1,10 +1,14 @@
-"""On any system: the frozen program given edits, runs a command, undoes, is extended and opens."""
+"""On any system: the frozen program given edits, runs, undoes, serves, is extended and opens."""
 
 import json
 import os
 import subprocess
 import sys
 import tempfile
+import threading
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from build import REPOSITORY
@@ -22,6 +26,43 @@ from backtrail.plugin import Use, flow
 def relay():
     return (yield Use("mcp__odd__cut")).text
 """
+
+
+def check_doors(program: Path, project: Path, variables: dict[str, str]) -> None:
+    @contextmanager
+    def door(*words: str) -> Iterator[subprocess.Popen[str]]:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        with running([program, *words], cwd=project, env=variables, **pipes) as process:
+            (limit := threading.Timer(120, process.kill)).start()  # a read has no timeout
+            try:
+                yield process
+            finally:
+                limit.cancel()
+
+    def initialize(process: subprocess.Popen[str], frame: str, **params: object) -> None:
+        text = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
+        process.stdin.buffer.write(frame.format(text=text, size=len(text)).encode())
+        process.stdin.flush()
+
+    with door("serve", "--json") as process:
+        said = json.loads(process.stdout.readline())
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.addheaders = [("Authorization", f"Bearer {said['token']}")]
+        for path, body, wanted in ("", None, b"main.js"), ("api/log", b"{}", b"a.txt"):
+            with opener.open(f"{said['base']}/{path}", body, 60) as answer:
+                assert wanted in answer.read(), path
+
+    with door("acp") as process:
+        initialize(process, "{text}\n", protocolVersion=1)
+        assert json.loads(process.stdout.readline())["result"]["agentCapabilities"]["loadSession"]
+
+    with door("lsp") as process:
+        frame = "Content-Length: {size}\r\n\r\n{text}"
+        initialize(process, frame, processId=None, rootUri=project.as_uri(), capabilities={})
+        read = process.stdout.buffer.readline
+        head = dict(line.split(": ") for line in iter(lambda: read().decode().strip(), ""))
+        answer = json.loads(process.stdout.buffer.read(int(head["Content-Length"])))
+        assert answer["result"]["capabilities"]["codeActionProvider"]
 
 
 def check(program: Path, scratch: Path, server: StrictServer) -> None:
@@ -47,6 +88,8 @@ def check(program: Path, scratch: Path, server: StrictServer) -> None:
         assert (project / "a.txt").read_text() == provider
         cli("undo")
         assert not (project / "a.txt").exists()
+
+    check_doors(program, project, variables)
 
     (data / "plugins").mkdir()
     (data / "plugins" / "relay.py").write_text(PLUGIN)
