@@ -7,15 +7,15 @@ import { button, byId, coalesced, empty, fill, followEnd, keepingPlace, make, on
 import { Transcript } from "./transcript.js";
 import { call, emit, on } from "./wire.js";
 
-export const chat = { id: null, report: null, activity: "" }; // no id: a new one
-const follow = followEnd(byId("talk"), byId("entries"), byId("live"), byId("asked"));
+export const chat = { id: null, report: null, activity: "", waiting: [] }; // no id: a new one
+const follow = followEnd(byId("talk"), ...byId("talk").children);
 const earlier = button("Earlier messages", showEarlier, "quiet.wide");
 const advancing = new Set(); // the chats whose work this page has asked for
 let transcript = null;
 let question = null; // the approval that is drawn
 
 export function openChat(id) {
-  Object.assign(chat, { id, report: null, activity: "" });
+  Object.assign(chat, { id, report: null, activity: "", waiting: [] });
   sessionStorage.chat = id ?? "";
   transcript = new Transcript(() => answered(id));
   question = null;
@@ -34,12 +34,10 @@ export async function advance(id) {
   dismiss("error");
   if (id === chat.id) follow();
   advancing.add(id);
-  try {
-    await call("advance", { chat: id });
-  } finally {
-    advancing.delete(id);
-    refresh();
-  }
+  const error = await call("advance", { chat: id }).then(() => null, (error) => error);
+  advancing.delete(id);
+  await refresh();
+  if (error && error.message !== chat.report?.why) throw error; // or the chat itself shows it
 }
 
 /** Between an answer and the work that follows, a chat is "unfinished" for a moment. */
@@ -50,7 +48,7 @@ function answered(id) {
   if (matchMedia("(pointer: fine)").matches) byId("words").focus();
 }
 
-const refresh = coalesced(async () => {
+export const refresh = coalesced(async () => {
   const [id, mine] = [chat.id, transcript];
   if (!id) return;
   const dropArrived = mine.dropArrived();
@@ -69,7 +67,7 @@ const refresh = coalesced(async () => {
     question = waiting;
     fill(byId("asked"), waiting && approval(report, mine.terms.get(waiting), () => answered(id)));
   }
-  chat.report = report;
+  Object.assign(chat, { report, waiting: page.waiting ?? [] });
   emit("chat");
 });
 
@@ -110,7 +108,6 @@ on("MessageAdded", ({ message: { chat: id, body } }) => {
   if (body.type === "said") listChats();
   if (id !== chat.id) return;
   if (body.type === "reply") transcript.endStream();
-  if (body.type === "said") emit("said", body.text);
   if (body.type === "switched") transcript.forks.forEach((fork) => fork.refresh());
   refresh();
 });

@@ -1,14 +1,15 @@
 // The message box, with Stop, Continue and the line that says what the chat is doing.
 
 import { banner } from "./banners.js";
-import { advance, chat, isStopped, openChat } from "./chat.js";
-import { byId, icon, make, onPress } from "./dom.js";
+import { advance, chat, isStopped, openChat, refresh } from "./chat.js";
+import { button, byId, fill, icon, make, onPress } from "./dom.js";
 import { call, on } from "./wire.js";
 
 const box = byId("words");
 const WAITING = { approval: "Waiting for your approval", fork: "Waiting for your choice", paused: "Paused" };
 const HINTS = { approval: "Or say what to do instead", fork: "Or answer in your own words" };
-let queued = []; // steering that has not joined its turn yet
+const steered = new Set(); // what this page has added to the work
+let drawn = "";
 let isSending = false;
 
 const isWorking = () => chat.report?.status === "working";
@@ -23,14 +24,26 @@ function draw() {
   byId("continue").hidden = !(stopped || outcome?.type === "paused");
   const hint = HINTS[outcome?.type] ?? "Ask, or describe a change";
   box.placeholder = isWorking() ? "Add to the task while it runs" : hint;
+  drawLeftovers(stopped ? why : "");
   // What the work ended without taking goes back into the box.
-  if (!isWorking()) for (const each of queued.splice(0)) giveBack(each);
+  if (!isWorking()) for (const text of chat.waiting) if (steered.delete(text)) takeBack(text);
 }
 
-function giveBack({ text, node }) {
-  node?.remove();
-  write([text, box.value].filter(Boolean).join("\n\n"));
+/** Only on a change, so that the failure is announced once and the buttons keep their focus. */
+function drawLeftovers(failure) {
+  if (drawn === (drawn = JSON.stringify([failure, chat.waiting]))) return;
+  fill(byId("failure"), failure && make("div.notice", icon("warning"), make("p", failure)));
+  const queued = (text) =>
+    make("div.said.queued", make("span", text), button("Take back", () => takeBack(text), "quiet.small"));
+  fill(byId("waiting"), chat.waiting.map(queued));
 }
+
+async function takeBack(text) {
+  if (await call("withdraw", { chat: chat.id, text })) giveBack(text);
+  await refresh();
+}
+
+const giveBack = (text) => write([text, box.value].filter(Boolean).join("\n\n"));
 
 function write(text) {
   box.value = text;
@@ -52,7 +65,7 @@ async function send() {
   try {
     await (isWorking() ? steer(text) : say(text));
   } catch (error) {
-    giveBack({ text });
+    giveBack(text);
     if (error.kind !== "Lost") throw error;
     banner("error", "bad", icon("warning"), make("p", "The connection is lost. Your message is kept here."));
   } finally {
@@ -68,28 +81,14 @@ async function say(text) {
 }
 
 async function steer(text) {
-  const mine = { text, node: make("div.said.queued", text) };
-  queued.push(mine);
-  byId("asked").append(mine.node);
-  await call("steer", { chat: chat.id, text }).catch((error) => {
-    if (unqueue(mine)) throw error;
-  });
-}
-
-function unqueue(one) {
-  one?.node.remove();
-  const was = queued.includes(one);
-  queued = queued.filter((each) => each !== one);
-  return was;
+  await call("steer", { chat: chat.id, text });
+  steered.add(text);
+  refresh();
 }
 
 const stop = () => call("stop", { chat: chat.id });
 
-on("chat", () => {
-  if (!chat.report) queued = []; // another chat, or this one read anew: the server has them
-  draw();
-});
-on("said", (text) => unqueue(queued.find((each) => each.text === text) ?? queued[0]));
+on("chat", draw);
 onPress(byId("stop"), stop);
 onPress(byId("continue"), async () => {
   const id = chat.id;

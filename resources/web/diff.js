@@ -1,9 +1,10 @@
 // A unified diff, as files of numbered lines.
 
-import { button, counted, make } from "./dom.js";
+import { button, counted, fill, make } from "./dom.js";
 import { highlighter } from "./highlight.js";
 
 const AT_ONCE = 600; // rows
+const LONGEST_LINE = 2000; // characters; laying out a minified file takes seconds
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 const KINDS = { "+": "added", "-": "removed", " ": "same" };
 
@@ -18,10 +19,13 @@ export function diff(text, brief = false) {
     const left = rows.length - start - AT_ONCE;
     if (left <= 0) return;
     const showMore = () => {
+      watch.disconnect();
       more.remove();
       showFrom(start + AT_ONCE);
     };
     const more = button(`Show more of ${counted(left, "line")}`, showMore, "quiet.wide");
+    const watch = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && showMore());
+    watch.observe(more);
     view.append(more);
   };
   showFrom(0);
@@ -87,13 +91,17 @@ function draw(row) {
   if (!row.file) return make("div.remark", row.text);
   const sign = { added: "+", removed: "−", same: "" }[row.kind];
   const gutter = [make("span.at", String(row.number)), make("span.sign", sign)];
-  const text = make("span.text", withChange(row));
+  const text = make("span.text", withChange({ ...row, text: row.text.slice(0, LONGEST_LINE) }));
+  if (row.text.length > LONGEST_LINE) {
+    const rest = `Show ${counted(row.text.length - LONGEST_LINE, "more character")}`;
+    text.append(button(rest, () => fill(text, row.text), "small"));
+  }
   text.style.setProperty("--hanging", `${Math.min(indentOf(row.text), 16) + 2}ch`);
   return make(`div.code.${row.kind}`, gutter, text);
 }
 
 function withChange({ text, other, file: { colour } }) {
-  if (other === undefined || text.length > 500) return colour(text);
+  if (other === undefined || text.length > 500 || other.length > 500) return colour(text);
   const [mine, theirs] = [text, other].map((line) => line.match(/\w+|"[^"]*"|[^]/gu) ?? []);
   const most = Math.min(mine.length, theirs.length);
   let [start, end] = [0, 0];

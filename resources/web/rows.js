@@ -18,7 +18,7 @@ export class Row {
     this.node = make("details.row", summary, this.#output);
     this.node.hidden = row.verb === "Ask"; // its cards stand for it
     this.node.addEventListener("toggle", () => this.#draw());
-    if ("good" in row) this.finish(row);
+    if (!row.call) this.finish(row);
   }
 
   addOutput(text) {
@@ -34,7 +34,7 @@ export class Row {
     this.node.open &&= !good;
     this.node.hidden &&= good;
     const review = step && button("Diff", () => showStep(step), "quiet.small");
-    fill(this.#end, review, make("span.muted", remark), mark(good));
+    fill(this.#end, review, make("span.muted", remark), good !== undefined && mark(good));
     this.#draw();
   }
 

@@ -35,19 +35,22 @@ function placeTabStop() {
   if (stop) stop.tabIndex = 0;
 }
 
-async function fetchPage(before = null) {
+async function fetchPage(before = null, size = PAGE) {
   const text = byId("search").value.trim();
-  const found = await call("log", { wanted: { text }, before, most: PAGE + 1 });
+  const found = await call("log", { wanted: { text }, before, most: size + 1 });
   return { steps: found.slice(-PAGE), hasEarlier: found.length > PAGE, text };
 }
 
-let isStale = true;
+let added = Infinity; // steps since the last look
 const refresh = coalesced(async () => {
-  const anew = isStale;
-  isStale = false;
-  const { steps, hasEarlier, text } = await fetchPage();
+  const count = added;
+  added = 0;
   // With no overlap there may be a gap between what is shown and these.
-  if (anew || !steps.some((step) => rows.has(step.id))) {
+  const joins = ({ steps }) => count < PAGE && steps.some((step) => rows.has(step.id));
+  let page = await fetchPage(null, Math.min(count, PAGE));
+  if (count < PAGE && !joins(page)) page = await fetchPage();
+  const { steps, hasEarlier, text } = page;
+  if (!joins(page)) {
     loads++;
     rows.clear();
     list.replaceChildren();
@@ -62,7 +65,7 @@ const refresh = coalesced(async () => {
 });
 
 function reload() {
-  isStale = true;
+  added = Infinity;
   return refresh();
 }
 
@@ -78,7 +81,10 @@ async function showEarlier() {
 }
 
 on("hello", reload);
-on("StepAdded", refresh);
+on("StepAdded", () => {
+  added++;
+  refresh();
+});
 on("StepsChanged", async ({ ids }) => {
   const steps = await call("steps", { ids: ids.filter((id) => rows.has(id)) });
   for (const step of steps) if (rows.has(step.id)) row(step);

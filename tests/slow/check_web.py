@@ -13,11 +13,14 @@ import aiohttp
 import pytest
 from playwright.sync_api import expect
 
+from backtrail.protocol.checks import Check, CheckRun
+from backtrail.settings.paths import home
 from support.chats import offer, read, write
 from support.cli import Shell
 from support.harness import edit, run, until
 from support.server_docs import examples
 from support.strict_server import say, status
+from support.timeline_bench import in_closed_store
 from support.web import Served, Tunnel, chromium
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -135,8 +138,7 @@ def test_work_outlives_the_tunnel_and_can_be_steered_and_stopped(shell, server, 
         expect(page.locator("#live")).to_contain_text("First half")
         expect(page.locator("#stop")).to_be_visible()
         send(page, "Also this")
-        expect(page.locator(".queued")).to_have_text("Also this")
-        page.evaluate("import('./wire.js').then(wire => wire.call('chats'))")  # it has arrived
+        expect(page.locator(".queued")).to_contain_text("Also this")
         tunnel.cut()
         expect(page.locator("#connection")).to_have_text("Reconnecting…")
         first.set()
@@ -157,10 +159,88 @@ def test_work_outlives_the_tunnel_and_can_be_steered_and_stopped(shell, server, 
         expect(talk).to_contain_text("Never")
         press(page, "Stop")
         press(page, "Continue")
-        expect(page.get_by_role("alert")).to_contain_text("Not today")
+        expect(page.locator("#failure")).to_contain_text("Not today")
         press(page, "Continue")
         expect(talk.locator(".prose").last).to_have_text("Continued.")
     never.set()
+    served.stop()
+
+
+def test_steering_that_was_not_taken_is_in_one_place(shell, server, page):
+    served, never = Served(shell, "--model", shell.model), Event()
+    server.script(say("Never finished at all.", hold=never))
+    box, queued = page.get_by_label("Message", exact=True), page.locator(".queued span")
+    visit(page, served.address)
+    send(page, "Begin")
+    expect(page.locator("#stop")).to_be_visible()
+    send(page, "Before the reload")
+    expect(queued).to_have_count(1)
+    page.reload()
+    expect(queued).to_have_count(1)
+    send(page, "After it")
+    expect(queued).to_have_count(2)
+
+    press(page, "Stop")
+    expect(box).to_have_value("After it")
+    expect(queued).to_have_text(["Before the reload"])
+    press(page, "Take back")
+    expect(box).to_have_value("Before the reload\n\nAfter it")
+    never.set()
+    served.stop()
+    assert not in_closed_store("SELECT value FROM meta WHERE key LIKE 'waiting %'")
+
+
+def test_an_error_while_the_page_was_away_is_shown(shell, server, page):
+    served = Served(shell, "--model", shell.model)
+    server.script(status(400, "Not today"), say("Continued."))
+    chat = served.call("say", text="Begin")
+    assert served.request("/api/advance", json.dumps({"chat": chat}).encode())[0] == 502
+    visit(page, served.address)
+    expect(page.get_by_role("alert")).to_contain_text("Not today")
+    press(page, "Continue")
+    expect(page.locator("#entries")).to_contain_text("Continued.")
+    expect(page.locator("#failure")).to_be_empty()
+    served.stop()
+
+
+def test_cost_follows_what_is_new_or_in_view(shell, page):
+    served, heard = Served(shell), []
+    page.on("websocket", lambda link: link.on("framereceived", lambda text: heard.append(text)))
+    visit(page, served.address)
+    for name, text in ("big", "x" * 100_000 + "\n" * 20_000), ("second", "x"), ("third", "x"):
+        heard.clear()
+        shell.write(name, text)
+        expect(page.locator(".step").last).to_contain_text(name)
+    assert "third" in "".join(heard) and "big" not in "".join(heard)
+
+    page.locator(".step", has_text="big").click()
+    lines = page.locator("#shown .code")
+    expect(lines).to_have_count(599)
+    assert len(lines.first.text_content()) < 3_000
+    press(page, "Show 98,000 more characters")
+    expect(lines.first.locator(".text")).to_have_text("x" * 100_000)
+    page.locator("#shown").evaluate("box => box.scrollTop = box.scrollHeight")
+    expect(lines).to_have_count(1199)
+    served.stop()
+
+
+def test_a_sandboxed_command_with_the_network_has_no_token(shell, server, sandboxed):
+    with (shell.root / "nohup.out").open("w") as output:
+        assert "nohup.out" in shell("serve", stdout=output, status=1).stderr
+    assert not shell.read("nohup.out")
+
+    served = Served(shell, "--model", shell.model)
+    (home() / "serve.log").write_text(served.address)  # where the manual says to keep it
+    command = (
+        f"env; cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ {home()}/serve.log; "
+        f"curl -s --noproxy '*' -d {{}} {served.base}/api/log"
+    )
+    server.script(say(run(command, access=["network"])), say("Done."))
+    chat = served.call("say", text="Look")
+    served.call("approve", question=served.call("advance", chat=chat)["question"], approved=True)
+    served.call("advance", chat=chat)
+    assert "The token is missing" in server.heard()
+    assert served.token not in server.heard()
     served.stop()
 
 
@@ -222,6 +302,12 @@ def test_trials_start_in_a_sandbox_and_an_option_can_be_switched(shell, server, 
     expect(page.locator(".card.chosen")).to_contain_text("Bad")
     assert shell.read("price.txt") == "bad\n"
     served.stop()
+
+
+def test_a_test_that_fails_without_the_fix_is_no_failure():
+    failed = CheckRun(Check("pytest"), "failed", before="passed")
+    assert failed.judged("without the fix") == ("fails, as it should", True)
+    assert [failed.judged(when)[1] for when in ("before", "after")] == [None, False]
 
 
 def test_a_plan_waits_for_its_confirmation(shell, server, page):

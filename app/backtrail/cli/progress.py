@@ -76,11 +76,8 @@ class Progress:
                 if result.failed and not result.step:
                     self._remark(f"  failed: {result.text.partition(chr(10))[0]}")
             case MessageAdded(message) if isinstance(checked := message.body, Checked):
-                when = {"before": " before the edits", "after": ""}.get(
-                    checked.when, " without the fix"
-                )
                 for run in checked.runs:
-                    self._remark(f"· Checked{when}: {run_line(run)}")
+                    self._remark(f"· Checked{checked.occasion}: {run_line(run)}")
             case MessageAdded(message) if isinstance(notice := message.body, Notice):
                 if notice.summary and notice.step is None:
                     self._remark(f"  told the model: {notice.summary}")

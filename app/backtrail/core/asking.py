@@ -51,6 +51,14 @@ class Asking(Base):
             raise BacktrailError("That chat is not at work, or the message is empty.", "Use `say`.")
         await self._project.steer(found, Said(text))
 
+    async def withdraw(self, chat: int, text: str) -> bool:
+        """Take back a message that `steer` added. False if it no longer waits."""
+        found = await self._chat(chat)
+        said = next((each for each in found.waiting if each == Said(text)), None)
+        if said and found.withdraw(said):
+            await self._project.archive.queue(found, found.waiting)
+        return said is not None
+
     async def start_flow(
         self,
         name: str,

@@ -97,7 +97,7 @@ class Chatting(Base):
         status: Status = "waiting"
         match outcome:
             case None:
-                status, why = "working" if working else "unfinished", ""
+                status, why = "working" if working else "unfinished", project.failure_in(chat)
             case Approval() | Fork():
                 why = outcome.question
             case Paused():

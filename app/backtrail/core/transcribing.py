@@ -9,8 +9,6 @@ from backtrail.protocol import messages as m
 from backtrail.protocol.checks import CheckRun
 from backtrail.protocol.transcript import Entry, Row, Transcript
 
-_WHEN = {"before": " before the edits", "after": "", "without the fix": " without the fix"}
-
 
 class Transcribing(Base):
     async def transcript(
@@ -26,7 +24,8 @@ class Transcribing(Base):
         statuses = {step.id: step.status for step in steps}
         entries = (_entry(message.id, message.body, statuses) for message in page)
         spent = await asyncio.to_thread(project.ledger.since, found, 0)
-        return Transcript(tuple(filter(None, entries)), has_earlier, spent.price)
+        waiting = tuple(said.text for said in found.waiting if said == m.Said(said.text))
+        return Transcript(tuple(filter(None, entries)), has_earlier, spent.price, waiting)
 
 
 def _entry(number: int, body: m.Body, statuses: Mapping[int, int | None]) -> Entry | None:
@@ -39,8 +38,8 @@ def _entry(number: int, body: m.Body, statuses: Mapping[int, int | None]) -> Ent
             return Entry(number, "reply", rows=_calls(body))
         case m.ToolResult():
             return Entry(number, "result", rows=(_result(body, statuses.get(body.step or 0)),))
-        case m.Checked(runs, when):
-            return Entry(number, "reply", rows=tuple(_check(when, run) for run in runs))
+        case m.Checked(runs):
+            return Entry(number, "reply", rows=tuple(_check(body, run) for run in runs))
         case m.Approval():
             return Entry(number, "approval", body.question, body.terms)
         case m.Fork(question=question):
@@ -60,6 +59,8 @@ def _entry(number: int, body: m.Body, statuses: Mapping[int, int | None]) -> Ent
             return Entry(number, "reply", f"The {role}: {words}")
         case m.Ended(trouble) if trouble:
             return Entry(number, "trouble", trouble)
+        case m.Ended(value=str(words)) if words:
+            return Entry(number, "reply", words)
     return None
 
 
@@ -68,11 +69,11 @@ def _calls(body: m.Reply | m.Effect) -> tuple[Row, ...]:
 
 
 def _result(result: m.ToolResult, status: int | None) -> Row:
-    remark = f"exit {status}" if status else ("stopped" if result.step else "not done")
-    bad, step = bool(result.failed or status), result.step if result.changed else None
-    return Row("", "", result.call, not bad, remark * bad, result.text, step)
+    fault, step = result.fault(status), result.step if result.changed else None
+    return Row("", "", result.call, not fault, fault, result.text, step)
 
 
-def _check(when: str, run: CheckRun) -> Row:
-    passed = run.verdict == "passed"
-    return Row(f"Check{_WHEN[when]}", str(run.check), "", passed, str(run), run.output)
+def _check(checked: m.Checked, run: CheckRun) -> Row:
+    words, good = run.judged(checked.when)
+    output = run.output or run.remark
+    return Row(f"Check{checked.occasion}", str(run.check), "", good, words, output)

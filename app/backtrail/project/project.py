@@ -309,6 +309,9 @@ class Project:
     def works_in(self, chat: int) -> bool:
         return bool(self._work.running(chat))
 
+    def failure_in(self, chat: int) -> str:
+        return self._work.failure(chat)
+
     async def stop(self, chat: int | None = None) -> None:
         """End trials, and the work and background jobs of one chat or of all."""
         await (self.forks.stop() if chat is None else self.forks.make_way(chat))

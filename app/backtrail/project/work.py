@@ -22,6 +22,12 @@ class Work:
     def running(self, chat: int | None = None) -> list[asyncio.Task[Any]]:
         return [t for n, t in self._tasks.items() if chat in (None, n) and not t.done()]
 
+    def failure(self, chat: int) -> str:
+        """What the chat's latest work failed of, for whoever did not wait for it."""
+        task = self._tasks.get(chat)
+        error = task.exception() if task and task.done() and not task.cancelled() else None
+        return str(error) if isinstance(error, BacktrailError) else ""
+
     @asynccontextmanager
     async def idle(self, chat: int | None) -> AsyncIterator[None]:
         """For a move of the person's in that chat, or in a new one."""

@@ -58,6 +58,15 @@ class CheckRun(Value, frozen=True):
             return self.before is not None
         return self.verdict == "failed" and (self.before != "failed" or self.old < len(self.marks))
 
+    def judged(self, when: str) -> tuple[str, bool | None]:
+        """Its outcome at that point of a turn, and whether that is good. None: neither."""
+        if self.verdict == "could not run":
+            return "not run", None
+        if when == "without the fix":
+            good = self.is_regression
+            return "fails, as it should" if good else "no new test fails", good
+        return str(self), None if when == "before" else self.verdict == "passed"
+
     def __str__(self) -> str:
         """The outcome in a few words."""
         words = self.remark or self.verdict

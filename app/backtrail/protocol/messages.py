@@ -108,6 +108,12 @@ class ToolResult(Value, frozen=True, tag="result"):
     saw: dict[str, str] = {}  # path to content: the versions that the model now knows in full
     changed: bool = False  # whether its step changed a file
 
+    def fault(self, exit_status: int | None) -> str:
+        """In a word or two; empty if it went well."""
+        if exit_status:
+            return f"exit {exit_status}"
+        return ("stopped" if self.step else "not done") * self.failed
+
 
 class Intent(Value, frozen=True, tag="intent"):
     """Stored before a tool with effects runs, so that a crash never makes it run twice."""
@@ -192,6 +198,11 @@ class Switched(Value, frozen=True, tag="switched"):
 class Checked(Value, frozen=True, tag="checked"):
     runs: tuple[CheckRun, ...]
     when: Literal["before", "after", "without the fix"]  # the turn's edits
+
+    @property
+    def occasion(self) -> str:
+        """To follow the word "Check"."""
+        return {"before": " before the edits", "after": ""}.get(self.when, " without the fix")
 
 
 class Compacted(Value, frozen=True, tag="compacted"):

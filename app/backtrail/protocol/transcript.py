@@ -11,7 +11,7 @@ class Row(Value, frozen=True):
     verb: str
     subject: str
     call: str = ""
-    good: bool | None = None  # None: not known, or not yet
+    good: bool | None = None  # None: neither, or not known yet
     remark: str = ""
     output: str = ""
     step: int | None = None  # if it changed a file
@@ -31,3 +31,4 @@ class Transcript(Value, frozen=True):
     entries: tuple[Entry, ...]
     has_earlier: bool  # than these, and after the message that was named
     cost: str  # of the whole chat
+    waiting: tuple[str, ...] = ()  # plain messages that the work has not taken

@@ -165,10 +165,8 @@ class ToolRow(Folded):
         self.set_text(result.text)
         bad = result.failed or bool(exit_status)
         self.mark.show_icon("close" if bad else "check", "bad" if bad else "good")
-        if exit_status:
-            self.remark.setText(f"exit {exit_status}")
-        elif result.failed:
-            self.remark.setText("stopped" if result.step else "not done")
+        if bad:
+            self.remark.setText(result.fault(exit_status))
         if self._box:
             self._box.verticalScrollBar().setValue(self._box.verticalScrollBar().maximum())
             self._box.setVisible(bad and not self._box.isHidden())
@@ -183,19 +181,10 @@ class CheckRow(Folded):
     def __init__(self, run: CheckRun, when: str, run_whole: Callable[[Check], object]) -> None:
         verb = {"before": "Before the edits", "after": "Check"}.get(when, "Without the fix")
         super().__init__("checks", verb, str(run.check), run.output or run.remark)
-        words = str(run)
+        words, good = run.judged(when)
+        mark = {True: ("check", "good"), False: ("close", "bad"), None: ("", "muted")}[good]
         if run.verdict == "could not run":
-            words, mark = "not run", ("warning", "warning")
-        elif when == "without the fix":
-            words, mark = "fails, as it should", ("check", "good")
-            if not run.is_regression:
-                words, mark = "no new test fails", ("close", "bad")
-        elif when == "before":
-            mark = "", "muted"
-        elif run.verdict == "passed" and when == "after":
-            mark = "check", "good"
-        else:
-            mark = "close", "bad"
+            mark = "warning", "warning"
         self.remark.setText(words.removesuffix(", related tests only"))
         self.mark.show_icon(*mark)
         if when == "after" and run.partial:

@@ -44,7 +44,6 @@ _KINDS = {
     **dict.fromkeys(("edit_file", "write_file", "rename_symbol"), "edit"),
     **dict.fromkeys(("run_command", "command_output"), "execute"),
 }
-_WHEN = {"before": " before the edits", "after": "", "without the fix": " without the fix"}
 _SECONDS_BETWEEN_OUTPUTS = 0.1  # each replaces the one before, so a flood is sent in few
 
 
@@ -173,9 +172,9 @@ class Updates:
                 await self.change(self._open[call][0], status="in_progress")
             case ToolResult(call) if call in self._open:
                 await self._finish(body)
-            case Checked(runs, when):
+            case Checked(runs):
                 for run in runs:
-                    await self.show_check(run, _WHEN[when])
+                    await self.show_check(run, body.occasion)
             case Checklist():
                 await self.send(_plan(body))
             case Notice(summary=summary, step=None) if summary and not is_side:

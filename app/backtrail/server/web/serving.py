@@ -5,9 +5,10 @@ import json
 import logging
 import os
 import secrets
+import stat
 import sys
 from argparse import Namespace
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from aiohttp import web
@@ -21,6 +22,7 @@ from backtrail.protocol.terms import Wishes
 from backtrail.server.web.routes import application
 from backtrail.server.web.sockets import Sockets
 from backtrail.server.web.work import Work
+from backtrail.settings.paths import home
 
 _LOOPBACK = "127.0.0.1"
 
@@ -42,6 +44,7 @@ async def serve(arguments: Namespace) -> int:
         allow_broad=arguments.allow_broad,
         reached=sockets.greet_again,
     )
+    _check_output(link.root)
     work = Work(link.perform, Wishes(arguments.model, arguments.budget))
     app = application(link.root, token, work.perform, sockets)
     runner = web.AppRunner(
@@ -60,6 +63,19 @@ async def serve(arguments: Namespace) -> int:
             ending.push_async_callback(close)
         _announce(await _listen(runner, arguments.port), token, link.root, arguments.json)
         return await asyncio.Future[int]()
+
+
+def _check_output(root: Path) -> None:
+    """The token goes there, and with it a sandboxed command could approve its own requests."""
+    if not stat.S_ISREG((output := os.fstat(sys.stdout.fileno())).st_mode):
+        return
+    for file in root.iterdir():  # where `nohup` and `> log` put it
+        with suppress(OSError):
+            if os.path.samestat(file.stat(), output):
+                raise BacktrailError(
+                    f"The token would be printed into {file.name}, which the model can read.",
+                    f"Send the output to a terminal, a pipe or a file in {home()}.",
+                )
 
 
 async def _listen(runner: web.AppRunner, port: int) -> int:
