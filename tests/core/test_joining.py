@@ -8,11 +8,12 @@ import stat
 import tempfile
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 
-from backtrail.core.address import address_of
+from backtrail.core.address import address_of, new_address, occupy
 from backtrail.core.commands import COMMANDS, arguments_of, result_of
 from backtrail.core.link import Link, take_over
 from backtrail.protocol.errors import BacktrailError, Stopped, WrongUsage
@@ -212,6 +213,24 @@ async def test_the_socket_is_private_and_names_what_is_wrong_with_a_call(shop, l
         await (await links()).core.model("nonsense")
     await owner.close()
     assert not os.path.exists(os.path.dirname(address.socket))
+
+
+async def test_patience_lasts_while_brief_owners_take_their_turns(shop, links, monkeypatch):
+    owner, now, looks = await links(watch=False), [0], []
+
+    def look(root):
+        """Three seconds pass between looks, and each finds another owner."""
+        looks.append(root)
+        now[0] += 3
+        occupy(root, new_address())
+        return address_of(root)
+
+    monkeypatch.setattr("backtrail.core.link.time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr("backtrail.core.link.address_of", look)
+    waiting = asyncio.ensure_future(links(watch=False))
+    await until(lambda: len(looks) > 4 or waiting.done())
+    await owner.close()
+    assert await (await waiting).core.log() == []
 
 
 async def test_a_long_temporary_folder_is_no_obstacle(shop, links, tmp_path, monkeypatch):

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.value import Value
 from backtrail.settings.paths import home, write_whole
 from backtrail.store.database import pack, unpack
@@ -70,6 +71,13 @@ async def listen(
         write_whole(_file(root), pack(address))
         on_failure.pop_all()
     return server
+
+
+def occupy(root: Path, address: Address) -> None:
+    """For an owner too brief to listen. Those who wait can tell that the queue moves."""
+    withdraw(root)
+    with suppress(BacktrailError):
+        write_whole(_file(root), pack(address))
 
 
 def withdraw(root: Path) -> None:

@@ -33,7 +33,7 @@ class Hello(Value, frozen=True):
 
 async def greet(root: Path, wants_folder: bool = False) -> Streams | None:
     """None if no owner listens. Raises the owner's refusal."""
-    if not (address := address_of(root)):
+    if not ((address := address_of(root)) and (address.socket or address.port)):
         return None
     try:
         reader, writer = await address.connect()

@@ -58,6 +58,8 @@ class Host:
         try:
             if watch:
                 host._server = await address.listen(project.root, host._address, host._serve)
+            else:
+                address.occupy(project.root, host._address)
         except (OSError, BacktrailError) as error:
             listen(Trouble(f"Editors and commands cannot join this Backtrail: {error}"))
         except BaseException:
@@ -99,8 +101,8 @@ class Host:
 
     async def _close(self) -> None:
         self._is_closed = True
+        address.withdraw(self.project.root)
         if self._server:
-            address.withdraw(self.project.root)
             self._server.close()
         for task in self._guests.values():
             task.cancel()

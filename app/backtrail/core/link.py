@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from backtrail.core.address import address_of
 from backtrail.core.commands import Core, named
 from backtrail.core.guest import Guest, greet
 from backtrail.core.wire import Moved, Perform
@@ -87,34 +88,42 @@ class Link:
                 if self._guest.goodbye == "to the window":
                     self._promised_until = time.monotonic() + _PATIENCE
                 await self._let_go()
-            end = max(time.monotonic(), self._promised_until) + _PATIENCE
-            while not self._perform:
-                if streams := await greet(self.root):
-                    self._guest = Guest(streams, self._listen)
-                    self._guest.ended.add_done_callback(lambda _: self._lost.set())
-                    self._perform, self._promised_until = self._guest.perform, 0
-                elif time.monotonic() < self._promised_until or not await self._own(end):
-                    await asyncio.sleep(_PAUSE)
-            return self._perform
+            ahead: object = self  # no owner has been met yet
+            end, pause = 0.0, _PAUSE
+            while True:
+                try:
+                    if perform := self._perform or await self._join() or await self._own():
+                        self._perform = perform
+                        return perform
+                except AlreadyOpen:
+                    if ahead != (ahead := address_of(self.root)):  # each owner in turn gets as long
+                        end = time.monotonic() + _PATIENCE
+                    elif time.monotonic() > end:
+                        raise
+                # Less and less often, or many who wait would starve the owner.
+                await asyncio.sleep(pause := min(pause * 1.5, 10 * _PAUSE))
 
-    async def _own(self, end: float) -> bool:
+    async def _join(self) -> Perform | None:
+        if not (streams := await greet(self.root)):
+            return None
+        self._guest, self._promised_until = Guest(streams, self._listen), 0
+        self._guest.ended.add_done_callback(lambda _: self._lost.set())
+        return self._guest.perform
+
+    async def _own(self) -> Perform | None:
+        if time.monotonic() < self._promised_until:
+            return None
         from backtrail.core.host import Host
 
-        try:
-            host = self._host = await Host.open(
-                self.root,
-                self._listen,
-                watch=self._watch,
-                allow_broad=self._allow_broad,
-                servers="for the model" if self._servers else "off",
-            )
-        except AlreadyOpen:
-            if time.monotonic() > end:
-                raise
-            return False
+        host = self._host = await Host.open(
+            self.root,
+            self._listen,
+            watch=self._watch,
+            allow_broad=self._allow_broad,
+            servers="for the model" if self._servers else "off",
+        )
         host.give_way = self._give_way
-        self._perform = partial(host.perform, Core(host.project))
-        return True
+        return partial(host.perform, Core(host.project))
 
     async def _give_way(self) -> None:
         async with self._reaching:
