@@ -75,7 +75,7 @@ async function send() {
 
 async function say(text) {
   const asked = chat.id;
-  const id = await call("say", { text, chat: asked });
+  const id = await call("say", { text, chat: asked, question: chat.report?.question ?? 0 });
   if (id !== asked && chat.id === asked) openChat(id);
   advance(id);
 }

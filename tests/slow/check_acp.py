@@ -306,3 +306,17 @@ async def test_errors_name_their_cause(shell, server, monkeypatch):
         await editor.agent.close_session(session_id=session)
         with pytest.raises(RequestError, match="no open session"):
             await editor.say(session, "Hello")
+
+
+async def test_a_number_does_not_answer_a_fork_that_the_editor_never_showed(shell, server):
+    other = offer(("Empty it", ("a.txt", BEFORE, "")), ("Double it", ("a.txt", "one", "one one")))
+    server.script(say(FORK), say(other), say("Done."))
+    async with editor_for(shell) as editor:
+        session = await editor.new()
+        await editor.say(session, "Begin", answers=[DISMISS])
+        await asyncio.to_thread(shell, "resume", "Neither", status=3)
+
+        await editor.say(session, "1")
+        assert "not sent" in editor.text() and shell.read("a.txt") == BEFORE
+        await editor.say(session, "2")
+        assert shell.read("a.txt") == "one one\ntwo\n"

@@ -91,6 +91,17 @@ async def test_no_other_folder_takes_a_history(bench, edited, other):
     assert await bench.steps() == []
 
 
+async def test_a_folder_that_moved_while_open_starts_no_second_history(bench, edited):
+    bench.root = bench.root.rename(bench.root.with_name("moved"))
+
+    with pytest.raises(BacktrailError, match="was moved here"):
+        await Project.open(bench.root)
+    await bench.close()
+    await bench.open()
+
+    assert [step.id for step in await bench.project.history.steps([1])] == [1]
+
+
 @pytest.mark.parametrize("where", [".", "d", "..", "../link"])
 async def test_an_overlapping_folder_is_refused_until_the_first_is_closed(bench, edited, where):
     bench.shell("ln -s shop ../link")

@@ -11,6 +11,7 @@ from backtrail.processes.output import plain
 from backtrail.protocol.errors import BacktrailError
 
 LARGEST_MB = 200
+_EACH_END = 1_000_000  # characters
 _QUIET_SECONDS = 3
 
 
@@ -40,6 +41,8 @@ def read_piped() -> str:
     if sys.stderr.isatty():
         with suppress(OSError), open("CONIN$" if sys.platform == "win32" else "/dev/tty") as keys:
             os.dup2(keys.fileno(), 0)
+    if len(text) > 2 * _EACH_END:  # all of it would hold up the folder's owner for seconds
+        text = f"{text[:_EACH_END]}\n[…]\n{text[-_EACH_END:]}"
     return plain(text)
 
 

@@ -49,13 +49,34 @@ def _claim(root: Path, folder: Path, cleanup: ExitStack, allow_broad: bool) -> P
                 f"{root} holds far more than a project, and all of it would be copied into"
                 " the history."
             )
-        moved = (p for other, p in known.items() if not other.exists() and _describes(p, root))
+        gone = [place for other, place in known.items() if not other.exists()]
+        if any(_is_open(place) and _was_at(place, root) for place in gone):
+            raise BacktrailError(
+                f"{root} was moved here while another Backtrail had it open.",
+                "Close that one, or the editor that runs it, and its history will follow.",
+            )
+        moved = (place for place in gone if _describes(place, root))
         place = known[root] = next(moved, None) or folder / secrets.token_hex(8)
         place.mkdir(mode=0o700, exist_ok=True)
         (place / "folder.new").write_bytes(os.fsencode(root))
         (place / "folder.new").replace(place / "folder")
     cleanup.enter_context(_lock(known[root]))
+    if not _was_at(known[root], root):
+        with suppress(OSError):  # a full disk must not keep the history from being read
+            (known[root] / "inode").write_text(_identity(root))
     return known[root]
+
+
+def _was_at(place: Path, root: Path) -> bool:
+    """Whether `root` is the very folder that this history was last opened for, by any name."""
+    with suppress(OSError):
+        return (place / "inode").read_text() == _identity(root)
+    return False
+
+
+def _identity(root: Path) -> str:
+    info = root.stat()
+    return f"{info.st_dev} {info.st_ino}"
 
 
 def _project_of(file: Path, root: Path) -> Path:

@@ -33,6 +33,7 @@ class Questions:
         self._client, self._session, self._core, self._root = client, session, core, root
         self._updates = updates
         self._settled: asyncio.Future[None] | None = None
+        self.shown = 0  # the last question that this editor was given
 
     def hear(self, event: Event) -> None:
         is_answer = isinstance(event, MessageAdded) and isinstance(event.message.body, Answer)
@@ -42,7 +43,7 @@ class Questions:
 
     async def ask(self, report: Report, wishes: Wishes) -> bool:
         """Whether the question that waits got its answer here."""
-        self._settled = asyncio.get_running_loop().create_future()
+        self._settled, self.shown = asyncio.get_running_loop().create_future(), report.question
         try:
             if isinstance(report.outcome, Approval):
                 return await self._approve(report, report.outcome)
@@ -56,6 +57,7 @@ class Questions:
 
     async def remind(self, report: Report, wishes: Wishes) -> None:
         """Show what waits. A permission request belongs to a prompt, so none is made."""
+        self.shown = report.question
         match report.outcome:
             case Approval() as approval:
                 await self._show_approval(report, approval)

@@ -47,6 +47,7 @@ class Session:
         for message in messages if replay else ():
             self.updates.hear(MessageAdded(message))
         self.following.resume(report)
+        self.questions.shown = report.question  # an editor that wants no replay has it already
         if replay and report.status == "unfinished":
             await self.updates.tell("This turn was not finished. `/continue` goes on.")
         elif replay:
@@ -81,6 +82,10 @@ class Session:
     async def say(self, prompt: Prompt, plan_first: bool = False) -> StopReason:
         core, chat = self.core, self.chat
         waiting = await core.report(chat, self.wishes) if chat else None
+        if waiting and waiting.question not in (0, self.questions.shown):
+            await self.updates.tell("That was not sent, as the chat has come to a new question.")
+            await self.questions.remind(waiting, self.wishes)
+            return "end_turn"
         if waiting and isinstance(fork := waiting.outcome, Fork) and not plan_first:
             numbers = [str(number + 1) for number in range(len(fork.options))]
             if prompt.text in numbers and not prompt.images:
@@ -95,6 +100,7 @@ class Session:
             plan_first=plan_first,
             images=prompt.images,
             attached=prompt.attached,
+            question=waiting.question if waiting else 0,
         )
         return await self.work(said)
 
