@@ -1,9 +1,10 @@
-"""Running a task or a flow on a folder from Python, without Qt. docs/api.md describes it."""
+"""Running tasks and commands on a folder from Python, without Qt. docs/api.md describes it."""
 
 import asyncio
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial, wraps
 from os import PathLike
@@ -17,11 +18,15 @@ from backtrail.protocol.checks import Check, Setup
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Event, Trouble
 from backtrail.protocol.messages import Approval, Fork
+from backtrail.protocol.plans import Choices, Redo, Replay, Restore, Rewind, Switch, Undo
 from backtrail.protocol.replies import Report
-from backtrail.protocol.steps import paths_of
+from backtrail.protocol.steps import Hunk, StepFilter, paths_of
 from backtrail.protocol.terms import Wishes
 
-__all__ = ["BacktrailError", "Question", "Request", "Result", "run", "run_async"]
+__all__ = ["BacktrailError", "Question", "Request", "Result", "open_folder", "run", "run_async"]
+# What commands take.
+__all__ += ["Check", "Choices", "Hunk", "Setup", "StepFilter", "Wishes"]
+__all__ += ["Redo", "Replay", "Restore", "Rewind", "Switch", "Undo"]
 
 _Status = Literal["done", "waiting", "failed"]
 _STATUSES: dict[str, _Status] = {"done": "done", "failed": "failed", "refused": "failed"}
@@ -62,6 +67,23 @@ Approver = Callable[[Request], bool | Awaitable[bool | None] | None]
 Answerer = Callable[[Question], int | str | Awaitable[int | str | None] | None]
 
 
+@asynccontextmanager
+async def open_folder(
+    folder: str | PathLike[str],
+    listen: Callable[[Event], None] = lambda _: None,
+    *,
+    language_servers: bool = True,
+) -> AsyncIterator[Core]:
+    """The folder's commands, with all that has changed in it recorded. It joins any owner."""
+    link = await Link(Path(folder), listen, language_servers=language_servers).open()
+    try:
+        await link.core.catch_up()
+        yield link.core
+    finally:
+        is_cancelled = (running := asyncio.current_task()) and running.cancelling()
+        await link.close(waiting=None if is_cancelled else lambda: None)
+
+
 async def run_async(
     folder: str | PathLike[str],
     task: str = "",
@@ -92,10 +114,7 @@ async def run_async(
 
     setup = None if checks is None else Setup(tuple(map(Check, checks)))
     wishes = Wishes(model, budget, None, approve is True, setup, must_pass=bool(checks))
-    link = await Link(Path(folder), listen).open()
-    try:
-        core = link.core
-        await core.catch_up()
+    async with open_folder(folder, listen) as core:
         since = (await core.report(chat)).last if chat else 0
         if flow:
             chat = await core.start_flow(flow, task, dict(arguments or {}), chat, wishes)
@@ -111,9 +130,6 @@ async def run_async(
         return Result(
             status, report.reply, report.why, files, steps, cost, chat, report.value, warnings
         )
-    finally:
-        is_cancelled = (running := asyncio.current_task()) and running.cancelling()
-        await link.close(waiting=None if is_cancelled else lambda: None)
 
 
 def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from backtrail.api import BacktrailError, Question, Request, run, run_async
+from backtrail.api import BacktrailError, Question, Request, Undo, open_folder, run, run_async
+from backtrail.protocol.events import StepAdded
 from backtrail.settings.paths import home
 from support.strict_server import call, say
 
@@ -66,3 +67,19 @@ def test_a_plugins_failures_are_named(tmp_path, caplog):
 def test_fix_errors_claims_nothing_where_a_check_could_not_run(tmp_path):
     result = run(tmp_path, flow="fix-errors", checks=["no-such-program"])
     assert (result.status, result.value) == ("failed", False)
+
+
+async def test_a_script_sends_commands_as_the_owner_and_as_a_guest(tmp_path):
+    events, file = [], tmp_path / "a.txt"
+    async with open_folder(tmp_path, events.append) as owner:
+        file.write_text("mine\n")
+        async with open_folder(tmp_path) as guest:
+            (step,) = await guest.log()
+            assert "+mine" in await guest.diff(step.id)
+            undo = await guest.apply(Undo((step.id,)))
+        assert not file.exists() and (await owner.log())[-1] == undo
+        with pytest.raises(BacktrailError, match="no step 9"):
+            await owner.diff(9)
+        with pytest.raises(AttributeError, match="no command 'undo'"):
+            await owner.undo()
+    assert StepAdded(undo) in events

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from backtrail.core.address import address_of
-from backtrail.core.commands import Core, named
+from backtrail.core.commands import COMMANDS, Core, named
 from backtrail.core.guest import Guest, greet
 from backtrail.core.wire import Moved, Perform
 from backtrail.protocol.errors import AlreadyOpen, BacktrailError
@@ -159,6 +159,8 @@ class _Forwarding:
         self._link = link
 
     def __getattr__(self, command: str) -> Callable[..., Awaitable[object]]:
+        if command not in COMMANDS:
+            raise AttributeError(f"There is no command {command!r}.")
         return lambda *given, **more: self._link.perform(command, named(command, given, more))
 
 
