@@ -8,7 +8,6 @@ The window runs in a process of its own (`window_at_work.py`), so that the figur
 
 import argparse
 import asyncio
-import hashlib
 import json
 import os
 import random
@@ -26,6 +25,7 @@ from backtrail.protocol.messages import Reply, Said, ToolCall, ToolResult
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.steps import Change, File, Step
 from backtrail.settings import config
+from backtrail.store.contents import name_of
 
 FILES, STEPS, MESSAGES, TOKENS_A_SECOND = 50_000, 10_000, 5_000, 500
 WORDS = ("cart", "price", "order", "user", "cache", "index", "parser", "token", "stream")
@@ -76,6 +76,25 @@ def prose(rng):
     return "\n\n".join(parts[: rng.randint(1, 3)]) + "\n\n"
 
 
+def commit_files(project, texts, title="", author="model", turn=None):
+    """One real step, which gives each path its text."""
+    changes, contents = [], {}
+    for path, text in texts.items():
+        file, data = project.root / path, text.encode()
+        before = File(name_of(file.read_bytes())) if file.exists() else None
+        changes.append(Change(path, before, File(name_of(data))))
+        contents[name_of(data)] = data
+    draft = Step(author, title, tuple(changes), turn=turn)
+    return project._timeline.commit(project._timeline.apply(draft, contents))
+
+
+def edit_messages(rng, number, path, step):
+    """The reply and the result that go with a step of the model's."""
+    call = ToolCall(f"call{number}", "edit_file", json.dumps({"path": path}))
+    result = ToolResult(call.id, "Done.", step=step.id, changed=True)
+    return Reply(prose(rng), (call,), "tools"), result
+
+
 async def build(root):
     """Every step is really committed. Two in three of the messages are a call and its result."""
     rng, paths = random.Random(1), []
@@ -86,23 +105,13 @@ async def build(root):
         (root / paths[-1]).write_text(source(rng, 10))
     project = await Project.open(root, servers="off")
     await project.indexed()
-    timeline, chat = project._timeline, await project.say(None, "Begin")
+    chat = await project.say(None, "Begin")
 
     def write(path, text, title=""):
-        def state(data):
-            return File(hashlib.sha256(data).hexdigest())
-
-        before = state((root / path).read_bytes()) if (root / path).exists() else None
-        after = state(data := text.encode())
-        draft = Step("model", title, (Change(path, before, after),), turn=chat.turn)
-        return timeline.commit(timeline.apply(draft, {after.content: data}))
+        return commit_files(project, {path: text}, title, turn=chat.turn)
 
     def converse(number, path, step):
-        call = ToolCall(f"call{number}", "edit_file", json.dumps({"path": path}))
-        chat.append(
-            Reply(prose(rng), (call,), "tools"),
-            ToolResult(call.id, "Done.", step=step.id, changed=True),
-        )
+        chat.append(*edit_messages(rng, number, path, step))
 
     for number in range(STEPS - 2):
         if number % 40 == 0:
