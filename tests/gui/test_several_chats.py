@@ -122,3 +122,15 @@ async def test_a_waiting_message_can_be_edited_and_outlives_a_restart(person, sh
     assert "and this too" in model.heard()
     assert "unwanted" not in model.heard()
     assert person.workspace.chat.sending.bar.isHidden()
+
+
+async def test_old_chats_leave_memory_unless_they_have_something_to_show(person, shop, model):
+    await person.opens(shop.root)
+    pane, project = person.workspace.chat, person.workspace.project
+    model.script(say(run("true")))
+    await person.says("waits for approval")
+    await person.sees("Run this command?")
+    await person.settled()
+    for number in range(9):
+        pane.display(await project.say(None, f"chat {number}"))
+    assert list(pane.sessions) == [1, 6, 7, 8, 9, 10]

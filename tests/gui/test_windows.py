@@ -12,7 +12,7 @@ import weakref
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
 
 from backtrail.gui.desktop import log
@@ -235,6 +235,23 @@ async def test_the_collector_frees_new_garbage_and_passes_over_a_bulk_load(perso
             last = [weakref.ref(Cycle()) for _ in range(count)][-1]
             collector.collect_new()
             assert (last() is not None) == survives
+    finally:
+        collector.deleteLater()
+        gc.unfreeze()
+
+
+async def test_a_closed_folder_is_freed_while_the_person_stays(person, shop, qapp):
+    collector = Collector(qapp)
+    try:
+        await person.opens(shop.root)
+        project = weakref.ref(person.workspace.project)
+        gc.freeze()
+        person.window.close_folder()
+        await until(lambda: not person.workspace)
+        await person.settled()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        collector.sweep_if_due()
+        assert project() is None
     finally:
         collector.deleteLater()
         gc.unfreeze()

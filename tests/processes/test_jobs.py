@@ -91,3 +91,10 @@ def test_long_lines_and_output_past_the_limit_are_cut_and_say_so(monkeypatch):
     kept.add(b"x" * 100_000)
 
     assert kept.lines(1, 9) == (["red", "[only the first 100,030 bytes of output were kept]"], 3)
+
+
+async def test_the_output_of_ended_commands_has_a_bound_in_all(place, jobs, monkeypatch):
+    monkeypatch.setattr("backtrail.processes.jobs._MOST_BYTES", 10_000)
+    for _ in range(4):
+        jobs.add(await place.run("seq 1000"))  # 3,893 bytes
+    assert [bool(jobs.get(number)) for number in range(1, 5)] == [False, False, True, True]

@@ -106,6 +106,10 @@ class Command:
     def running(self) -> bool:
         return self._gone.running()
 
+    @property
+    def kept_bytes(self) -> int:
+        return self._transcript.size
+
     def lines(self, start: int, count: int) -> tuple[list[str], int]:
         """That part of the whole output, counting from 0, and how many lines there are. Blocks."""
         return self._transcript.lines(start, count)

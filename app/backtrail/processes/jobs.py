@@ -7,7 +7,7 @@ from itertools import count
 
 from backtrail.processes.commands import Command
 
-_MOST_KEPT = 50
+_MOST_KEPT, _MOST_BYTES = 50, 256 << 20  # of commands that have ended
 _QUIET_SECONDS, _START_SECONDS = 0.3, 2.0
 
 
@@ -28,10 +28,17 @@ class Jobs:
                 return number
         number = next(self._numbers)
         self._commands[number], self._owners[number] = command, owner
-        for old in list(self._commands)[:-_MOST_KEPT]:
-            if not self._commands[old].running and old not in self._watchers:
-                del self._commands[old], self._owners[old]
+        self.forget(_MOST_KEPT)
         return number
+
+    def forget(self, newest_kept: int = 0) -> None:
+        """Let go of old commands that have ended, and so of the files with their output."""
+        size = 0
+        for age, (number, command) in enumerate(list(reversed(self._commands.items()))):
+            if not command.running and number not in self._watchers:
+                size += command.kept_bytes
+                if age >= newest_kept or size > _MOST_BYTES:
+                    del self._commands[number], self._owners[number]
 
     def keep(self, command: Command) -> int:
         """List a begun command as running, until nothing of it is left."""

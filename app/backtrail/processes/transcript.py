@@ -23,6 +23,10 @@ class Transcript:
         self._open_line = self._full = False
         self._lock = threading.Lock()
 
+    @property
+    def size(self) -> int:
+        return self._size
+
     def add(self, data: bytes) -> None:
         with self._lock:
             self._full |= self._size + len(data) > MOST_BYTES

@@ -163,6 +163,7 @@ class Project:
         while self.before_closing:
             await self.before_closing.pop()()
         await self.stop()
+        self._workshop.shell.jobs.forget()
         await self.mcp.close()
         await self._warmer.close()
         await self.gateway.close()

@@ -43,7 +43,7 @@ class Work:
             task = asyncio.create_task(work())
             self._tasks[chat] = task
             self._emit(Working(chat, True))
-            task.add_done_callback(lambda _: self._emit(Working(chat, False)))
+            task.add_done_callback(lambda _: self._ended(chat, task))
         return await task
 
     async def stop(self, chat: int | None) -> None:
@@ -52,3 +52,8 @@ class Work:
                 if not task.cancelling():
                     task.cancel()
             await asyncio.wait(running)
+
+    def _ended(self, chat: int, task: asyncio.Task[Any]) -> None:
+        if self._tasks.get(chat) is task and not self.failure(chat):
+            del self._tasks[chat]
+        self._emit(Working(chat, False))

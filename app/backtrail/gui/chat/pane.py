@@ -35,6 +35,7 @@ from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.permissions import Mode
 from backtrail.protocol.plans import Choose, Plan
 
+_RECENT_CHATS = 4
 _MODES: dict[Mode, str] = {"default": "Edit", "review": "Review each edit", "ask": "Ask only"}
 
 
@@ -50,7 +51,7 @@ class ChatPane(QFrame):
         self.setMinimumWidth(340)
         self.setProperty("role", "page")
         self._project, self._tasks = project, tasks
-        self.sessions: dict[int, Session] = {}  # by chat: those that were opened
+        self.sessions: dict[int, Session] = {}  # by chat; the one used last is at the end
         self.session = self._session_for(None)
         self.model = ModelPicker(project, tasks)
         self.mode, self.jobs = Dropdown("Mode", self._fill_modes, "quiet"), JobsBar()
@@ -303,11 +304,14 @@ class ChatPane(QFrame):
             self.list.show_states()
 
     def _session_for(self, chat: Chat | None) -> Session:
-        if chat and chat.id in self.sessions:
-            return self.sessions[chat.id]
-        session = Session(self._project, self._tasks, chat, self)
-        session.changed.connect(self.refresh)
-        session.rested.connect(partial(self._rest, session))
+        """A session holds its whole chat in memory, so old ones with nothing to show are let go."""
+        if not (session := self.sessions.pop(chat.id, None) if chat else None):
+            session = Session(self._project, self._tasks, chat)
+            session.changed.connect(self.refresh)
+            session.rested.connect(self._rest)
+        for number, old in list(self.sessions.items())[:-_RECENT_CHATS]:
+            if not (old is self.session or old.state):
+                del self.sessions[number]
         return self.sessions.setdefault(chat.id, session) if chat else session
 
     async def _adopt(self, session: Session, chat: Chat) -> None:

@@ -43,10 +43,10 @@ class Live:
 
 class Session(QObject):
     changed = Signal()  # what it is doing
-    rested = Signal(object)  # the next move is the person's; with the ModelError that ended it
+    rested = Signal(object, object)  # the next move is the person's: itself, and any ModelError
 
-    def __init__(self, project: Project, tasks: Tasks, chat: Chat | None, owner: QObject) -> None:
-        super().__init__(owner)
+    def __init__(self, project: Project, tasks: Tasks, chat: Chat | None) -> None:
+        super().__init__()  # with no parent, so that it goes when nothing refers to it
         self._project, self._tasks, self.chat = project, tasks, chat
         self._work: asyncio.Task[object] | None = None
         self.live, self.activity = Live(), ""
@@ -140,7 +140,7 @@ class Session(QObject):
                 self.has_advanced &= not self.is_working
                 if self.due and not self.is_working:  # written here, too late for that turn
                     self.was_stopped = False
-                    self.rested.emit(None)
+                    self.rested.emit(self, None)
                 self.changed.emit()
             case events.Activity(_, text):
                 if not text:  # a reply that was stopped or failed is not kept
@@ -155,5 +155,5 @@ class Session(QObject):
     def _rest(self, work: asyncio.Task[object]) -> None:
         self._work, self.activity, self.runs_checks = None, "", False
         self.was_stopped = work.cancelled() or work.exception() is not None
-        self.rested.emit(None if self.was_stopped else work.result())
+        self.rested.emit(self, None if self.was_stopped else work.result())
         self.changed.emit()

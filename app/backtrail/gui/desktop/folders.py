@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from backtrail.gui.desktop.garbage import sweep_soon
 from backtrail.protocol.errors import NeedsConsent
 from backtrail.protocol.value import printable
 from backtrail.settings.config import Settings
@@ -163,6 +164,7 @@ class Folders:
             self._window.menu.refill()
             await workspace.shut_down()
             self._window.show_workspace(None)
+            sweep_soon()
 
 
 def _foundation(settings: Settings) -> object:

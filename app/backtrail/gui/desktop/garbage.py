@@ -10,11 +10,15 @@ from PySide6.QtWidgets import QApplication
 
 _FEW = 2_000  # new objects that are not yet worth a look
 _BULK = 20_000  # more than this at once is an import or a loaded chat, and is there to stay
-_WORTH_A_SWEEP = 200_000
+_WORTH_A_SWEEP = 200_000  # objects that were set aside, and may have become garbage since
+_OVERDUE = 5 * _WORTH_A_SWEEP
 
 
 class Collector(QObject):
-    """While the person is here, only new objects are looked at: that takes a few milliseconds."""
+    """While the person is here, only new objects are looked at: that takes a few milliseconds.
+
+    A sweep of them all takes a tenth of a second, and waits for the person to be elsewhere.
+    """
 
     def __init__(self, app: QApplication) -> None:
         super().__init__(app)
@@ -22,8 +26,8 @@ class Collector(QObject):
         self._aged = 0
         timer = QTimer(self, interval=500, timerType=Qt.TimerType.CoarseTimer)
         timer.timeout.connect(self.collect_new)
+        timer.timeout.connect(self.sweep_if_due)
         timer.start()
-        app.applicationStateChanged.connect(self._sweep_if_away)
 
     def collect_new(self) -> None:
         if (new := gc.get_count()[0]) < _FEW:
@@ -33,9 +37,16 @@ class Collector(QObject):
             gc.collect(0)
         gc.freeze()
 
-    def _sweep_if_away(self, state: Qt.ApplicationState) -> None:
-        if state != Qt.ApplicationState.ApplicationActive and self._aged > _WORTH_A_SWEEP:
+    def sweep_if_due(self) -> None:
+        is_here = QApplication.applicationState() == Qt.ApplicationState.ApplicationActive
+        if self._aged >= (_OVERDUE if is_here else _WORTH_A_SWEEP):
             self._aged = 0
             gc.unfreeze()
             gc.collect()
             gc.freeze()
+
+
+def sweep_soon() -> None:
+    """Something large has been let go of, such as a folder with all its panes."""
+    if (app := QApplication.instance()) and (collector := app.findChild(Collector)):
+        collector._aged = _OVERDUE
