@@ -14,6 +14,7 @@ from support.harness import edit, run
 from support.timeline_bench import TimelineBench, lines
 
 FILE = {"type": "file", "content": name_of(b"x")}
+LARGE = bytes(1_000_000)
 
 
 def export_of(*changes, **more):
@@ -89,6 +90,14 @@ BAD_FILES = {
     "parent": (export_of({"path": "../a"}), "not a path inside"),
     "absolute": (export_of({"path": "/a"}), "not a path inside"),
     "null": (export_of({"path": "a\0"}), "not a path inside"),
+    "deep": (export_of({"path": "a/" * 500_000 + "a"}), "folders deep"),
+    "one content in many files": (
+        export_of(
+            *({"path": f"{n}", "after": FILE | {"content": name_of(LARGE)}} for n in range(2000)),
+            contents={name_of(LARGE): base64.b64encode(LARGE).decode()},
+        ),
+        "would write over the limit",
+    ),
     "hook": (export_of({"path": "d/.Git/hooks/x"}), "never writes"),
     "through a link": (export_of({"path": "out/a"}), "out is not a folder"),
     "through its own link": (

@@ -7,7 +7,7 @@ from backtrail.chat.tree import Chat
 from backtrail.edits import prose_edits
 from backtrail.protocol.messages import Reply, ToolCall
 
-_REQUEST = re.compile(r"(?m)^(READ|SEARCH|LIST) +`?(\S[^`\n]*?)`? *$")
+_REQUEST = re.compile(r"(?m)^(READ|SEARCH|LIST) +`?(\S[^`\n]*?)(?:`|(?<! )) *+$")
 _TOOLS = {"READ": ("read_file", "path"), "SEARCH": ("search", "pattern")}
 _TOOLS |= {"LIST": ("list_files", "path")}
 _EDITING = {"edit_file", "write_file", "offer_options"}

@@ -15,6 +15,7 @@ from backtrail.core.library import Library
 from backtrail.core.reading import Reading
 from backtrail.core.transcribing import Transcribing
 from backtrail.protocol.errors import WrongUsage
+from backtrail.protocol.value import converted
 
 
 class Core(Reading, Applying, Editing, Forking, Checking, Library, Transcribing):
@@ -36,7 +37,7 @@ def read_arguments(command: str, data: object) -> dict[str, Any]:
     if command not in COMMANDS:
         raise WrongUsage(f"There is no command {command[:80]!r}.")
     try:
-        return msgspec.structs.asdict(msgspec.convert(data, arguments_of(command)))
+        return msgspec.structs.asdict(converted(data, arguments_of(command)))
     except msgspec.ValidationError as error:
         raise WrongUsage(f"{command}: {str(error)[:300]}.") from None
 

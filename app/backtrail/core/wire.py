@@ -11,7 +11,7 @@ import msgspec
 from backtrail.core.commands import read_arguments
 from backtrail.protocol import errors
 from backtrail.protocol.errors import BacktrailError, Stopped, WrongUsage
-from backtrail.protocol.value import Value
+from backtrail.protocol.value import Value, converted
 
 Perform = Callable[[str, dict[str, Any]], Awaitable[object]]
 _KINDS = {
@@ -65,7 +65,7 @@ class Calls:
 
     def take(self, text: str | bytes) -> None:
         try:
-            call = msgspec.convert(read_json(text), Call)
+            call = converted(read_json(text), Call)
             if call.id in self._running and not call.cancel:
                 raise WrongUsage(f"Call {call.id} has not been answered yet.")
         except (WrongUsage, msgspec.ValidationError) as error:

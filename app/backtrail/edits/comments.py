@@ -8,7 +8,7 @@ _DIRECTIVE = re.compile(
     r"\s*#\s*(?:define|undef|include|import|if|ifn?def|elif|else|endif|pragma|error)\b|\s*#\w"
 )
 _TRAILING = re.compile(r"\s(?:#\s|//|/\*)")
-_SENTENCE = re.compile(r"(?:\b[A-Za-z][a-z']*+[,.]? ){4}")
+_SENTENCE = re.compile(r"(?:\b[A-Za-z][a-z']{0,40}+[,.]? ){4}")
 _STATEMENT = re.compile(r"\s*(?:return|from|import|assert|yield|raise)\b|.*(?:[=;{}]|[:(\\]\s*$)")
 
 

@@ -21,6 +21,7 @@ _PLAIN = {
 }
 _TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
 _QUOTES = bytes.maketrans(b"'", b'"')
+_WORD = re.compile(r"\w")
 _ALIKE = 80
 _MOST_STEPS = 300_000
 _MOST_ELISIONS = 20
@@ -189,8 +190,9 @@ class _Search:
         if is_comment(line):
             return taking(0, 1, Fit.SKIPPED)
         if self.first < self.last and i in (self.first, self.last) and has_words(typed):
-            part = re.escape(typed.strip())
-            if re.search(rf"(?<!\w){part}\s*$" if i == self.first else rf"^\s*{part}(?!\w)", line):
+            way = -1 if i == self.first else 1  # the first line may be an end, the last a beginning
+            part, whole = typed.strip()[::way], line.strip()[::way]
+            if whole.startswith(part) and not _WORD.match(whole, len(part)):
                 return taking(1, 1, Fit.PARTIAL)
         return None
 

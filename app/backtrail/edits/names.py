@@ -71,6 +71,7 @@ class _Outline:
         # For each line seen so far, the definition line that is or holds it.
         self.owners: dict[int, int | None] = {}
         self.parents: dict[int, int | None] = {}
+        self.skips: dict[int, int] = {}  # so that a long comment is walked once
 
     def names(self, start: int, stop: int) -> Iterator[str]:
         """A definition that is itself in the range stands for everything inside it."""
@@ -138,16 +139,20 @@ class _Outline:
         """The nearest line above that is indented less, or that this line closes."""
         depth = _depth(self.lines[n]) + self.lines[n].lstrip().startswith(b")")
         at = n - 1 if depth else None
-        while at is not None and at >= 0:
-            line = self.lines[at]
-            if not line.strip() or line.lstrip().startswith(_NOT_A_PARENT):
-                at -= 1
-            elif _depth(line) < depth:
+        while at is not None and (at := self._possible_parent(at)) >= 0:
+            if _depth(self.lines[at]) < depth:
                 break
-            else:
-                at = self.parents.get(at, at - 1)
+            at = self.parents.get(at, at - 1)
         self.parents[n] = None if at == -1 else at
         return self.parents[n]
+
+    def _possible_parent(self, n: int) -> int:
+        """The nearest line from `n` up that is no blank, comment or closing bracket, or -1."""
+        at = n
+        while at >= 0 and (self.lines[at].lstrip() or b"#").startswith(_NOT_A_PARENT):
+            at = self.skips.get(at, at - 1)
+        self.skips[n] = at
+        return at
 
     def _headings(self) -> list[int | None]:
         """The heading above each line, or nothing where "# " more likely begins a comment."""

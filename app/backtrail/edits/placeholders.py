@@ -28,6 +28,7 @@ _WORDING = re.compile(
 )
 _BARE = re.compile(r"\W*(?:\.\.\.|…)\W*|(?:\.\.\.|…) .*|[\[(<][\w .,…]+[\])>]")
 _LONGEST = 120
+_MOST_COMPARED = 300  # of the written lines that nothing has matched yet
 
 
 def is_placeholder(line: str) -> bool:
@@ -75,8 +76,9 @@ def _unmatched(removed: list[str], written: list[str]) -> list[str]:
     spare = [line[:_LONGEST] for line in written]
     lost = []
     for line in removed:
-        if found := extractOne(line[:_LONGEST], spare, scorer=ratio, score_cutoff=60):
-            spare.remove(found[0])
+        nearest = spare[:_MOST_COMPARED]
+        if found := extractOne(line[:_LONGEST], nearest, scorer=ratio, score_cutoff=60):
+            del spare[found[2]]
         else:
             lost.append(line)
     return lost

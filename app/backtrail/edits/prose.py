@@ -250,6 +250,6 @@ def _path_in(line: str) -> str:
     text = quoted[1] or quoted[2] if quoted else text
     if not _PATH.fullmatch(text) or text.lower() in _NOT_FILES:
         return ""
-    if " " in text and not (labelled or (quoted and "/" in text.split()[0])):
+    if " " in text and not (labelled or (quoted and "/" in text.lstrip().partition(" ")[0])):
         return ""
     return text if labelled or _FILE_NAME.search(text) else ""

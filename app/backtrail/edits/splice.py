@@ -1,6 +1,7 @@
 """Carry out an edit at a place that `old` quotes loosely: context keeps the file's own lines."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,9 +10,10 @@ from backtrail.edits.comments import is_comment
 from backtrail.edits.indentation import indent_rule
 from backtrail.edits.locate import Fit, Pair
 from backtrail.edits.text import indent_of
+from backtrail.edits.tokens import STRING
 
-_TOKEN = re.compile(r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|\w+|[-+*/<>=!&|]+|\S""")
-_TRAILING_COMMA = re.compile(r",(?=\s*\n\s*[)\]}])")
+_TOKEN = re.compile(rf"{STRING}|\w+|[-+*/<>=!&|]+|\S")
+_TRAILING_COMMA = re.compile(r",(?=[^\S\n]*+\n\s*+[)\]}])")
 _NEARBY = 60
 
 
@@ -34,6 +36,7 @@ def splice(file: list[str], old: list[str], new: list[str], pairs: list[Pair]) -
     # Context stays as the file has it. Each run of other pairs is replaced as a whole.
     context = [pair for pair in pairs if _is_context(pair, kept)]
     top, bottom = pairs[0].file.start, pairs[-1].file.stop
+    starts = [pair.old.start for pair in pairs]
     changes = []
     start, at, new_start = 0, top, 0
     above = None
@@ -41,7 +44,7 @@ def splice(file: list[str], old: list[str], new: list[str], pairs: list[Pair]) -
         stop, file_stop = (below.old.start, below.file.start) if below else (len(old), bottom)
         new_stop = kept[stop] if below else len(new)
         if stop > start or new_stop > new_start:
-            run = [pair for pair in pairs if start <= pair.old.start <= stop]
+            run = pairs[bisect_left(starts, start) : bisect_right(starts, stop)]
             run = [pair for pair in run if at <= pair.file.start and pair.file.stop <= file_stop]
             _check_edges(above, below, pairs)
             typed, lines = old[start:stop], new[new_start:new_stop]

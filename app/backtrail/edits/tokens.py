@@ -6,17 +6,19 @@ from enum import Enum, auto
 
 OPENERS = {"(": ")", "[": "]", "{": "}"}
 CLOSERS = frozenset(OPENERS.values())
+_LONGEST_JOINED = 20_000  # joining copies all that came before
 
-_STRING = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
+# An escaped quote opens nothing: in an unended string, each would be followed to the line's end.
+STRING = r"""(?<!\\)(?:"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')"""
 _REST = r"|(?P<code>\w+|=>|[-+*/<>=!&|:]=|&&|\|\||\+\+|--|\S)|\Z)"
 _SPACE = r"(?P<space>(?:\s|\\\r?\n)*+)"
 _HASH_SYNTAX = re.compile(
-    rf"{_SPACE}(?:(?P<comment>#[^\r\n]*)|(?P<string>\"\"\".*?(?:\"\"\"|\Z)|'''.*?(?:'''|\Z)|{_STRING})"
+    rf"{_SPACE}(?:(?P<comment>#[^\r\n]*)|(?P<string>\"\"\".*?(?:\"\"\"|\Z)|'''.*?(?:'''|\Z)|{STRING})"
     + _REST,
     re.DOTALL,
 )
 _SLASH_SYNTAX = re.compile(
-    rf"{_SPACE}(?:(?P<comment>(?<!\\)//[^\r\n]*|/\*.*?(?:\*/|\Z))|(?P<string>`[^`]*+`|{_STRING})"
+    rf"{_SPACE}(?:(?P<comment>(?<!\\)//[^\r\n]*|/\*.*?(?:\*/|\Z))|(?P<string>`[^`]*+`|{STRING})"
     + _REST,
     re.DOTALL,
 )
@@ -209,4 +211,5 @@ def _plain_tokens(tokens: list[Token], dialect: Dialect) -> list[Token]:
 
 def _continues(last: Token, token: Token) -> bool:
     strings = last.kind == token.kind == "string" and last.key[:1] == token.key[:1] == '"'
-    return strings and "\n" in token.space and not token.begins_statement
+    wraps = "\n" in token.space and not token.begins_statement
+    return strings and wraps and len(last.text) < _LONGEST_JOINED

@@ -16,6 +16,7 @@ _CMD_PROGRAM = re.compile(r"(?:[A-Za-z]:)?[\w.\\+-]+")  # `cmd/c` would be `cmd 
 _NAME = re.compile(r"[A-Za-z_][\w:.-]*")
 _PROGRAM = re.compile(r"[\w./+-]+")
 _SCRIPT = re.compile(r"[\w./][\w./\\-]*\.\w+")
+_LONGEST, _MOST_RUNNERS = 50_000, 8  # past these, the person is asked each time
 # They run whatever they are given.
 _WRAPPERS = {
     *("sudo", "doas", "su", "pkexec", "env", "xargs", "eval", "exec", "command", "builtin", "."),
@@ -78,7 +79,8 @@ def is_shadowed(command: str, folder: Path) -> bool:
 
 def _words(command: str) -> list[str]:
     """No words, unless it is one simple command."""
-    command = command.strip()
+    if len(command := command.strip()) > _LONGEST:
+        return []
     words = []
     if not shells.IS_CMD:
         words = shlex.split(command) if _SIMPLE.fullmatch(command) else []
@@ -91,19 +93,19 @@ def _is_program(word: str) -> bool:
     return bool((_CMD_PROGRAM if shells.IS_CMD else _PROGRAM).fullmatch(word))
 
 
-def _prefix(words: list[str]) -> list[str] | None:
+def _prefix(words: list[str], runners: int = 0) -> list[str] | None:
     if not words or not _is_program(words[0]) or words[0].startswith("-"):
         return None
-    program = re.sub(r".*[/\\:]|\.(exe|com|cmd|bat)$", "", words[0].lower())
+    program = re.sub(r"^.*[/\\:]|\.(exe|com|cmd|bat)$", "", words[0].lower())
     if program in _WRAPPERS:
         return None
     if _INTERPRETER.fullmatch(program):
         if words[1:2] == ["-m"] and program.startswith("py"):
-            return _followed(words, 2)
+            return _followed(words, 2, runners)
         return words[:2] if words[1:] and _SCRIPT.fullmatch(words[1]) else None
     for size in (3, 2, 1):
         if len(words) >= size and " ".join([program, *words[1:size]]) in _RUNNERS:
-            return _followed(words, size)
+            return _followed(words, size, runners)
     size = 1
     if program in _WITH_SUBCOMMANDS:
         size = 3 if " ".join([program, *words[1:2]]) in _GROUPS else 2
@@ -112,7 +114,7 @@ def _prefix(words: list[str]) -> list[str] | None:
     return words[:size] if named and not is_open_ended else None
 
 
-def _followed(words: list[str], size: int) -> list[str] | None:
+def _followed(words: list[str], size: int, runners: int) -> list[str] | None:
     """The first `size` words, and the prefix of the command that follows them."""
-    inner = _prefix(words[size:])
+    inner = _prefix(words[size:], runners + 1) if runners < _MOST_RUNNERS else None
     return words[:size] + inner if inner else None

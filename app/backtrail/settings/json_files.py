@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
 
 from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.value import converted, printable
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
@@ -46,7 +48,7 @@ class JsonFile:
         for key in place:
             value = value[key]
         try:
-            return msgspec.convert(value, kind)
+            return converted(value, kind)
         except msgspec.ValidationError as error:
             cause = re.sub(r" - at (`key` in )?`\$.*`$", "", str(error))
             raise self.error_at((*place, *_culprit(value, kind, str(error))), cause) from error
@@ -56,8 +58,11 @@ class JsonFile:
 
     def offset_of(self, place: Place) -> int:
         """Where that value starts in the text, or else the nearest one that holds it."""
-        holders = (token.start() for at, token in self._values() if at == place[: len(at)])
-        return max(holders, default=0)
+        return max(self._offsets.get(place[:depth], 0) for depth in range(len(place) + 1))
+
+    @cached_property
+    def _offsets(self) -> dict[Place, int]:
+        return {place: token.start() for place, token in self._values()}
 
     def _refuse_silent_losses(self) -> None:
         """JSON5 keeps the last of two equal keys, and drops the backslashes of a Windows path."""
@@ -106,7 +111,8 @@ class JsonFile:
         return self._error(line, f"{cause}, at {where}" if where else cause)
 
     def _error(self, line: int, cause: str) -> BacktrailError:
-        return BacktrailError(f"{self._name} cannot be read: line {line}: {cause}.", "Mend it.")
+        told = printable(f"{self._name} cannot be read: line {line}: {cause}.")
+        return BacktrailError(told, "Mend it.")
 
 
 def _culprit(data: Any, kind: type[Any], complaint: str) -> Place:
@@ -121,7 +127,7 @@ def _culprit(data: Any, kind: type[Any], complaint: str) -> Place:
             part.clear()
             part[key := name] = value
             try:
-                msgspec.convert(whole, kind)
+                converted(whole, kind)
             except msgspec.ValidationError:
                 break
         place.append(key)

@@ -20,6 +20,7 @@ from backtrail.timeline.planner import Planner
 from backtrail.timeline.secrets import Secrets, is_secret
 
 LARGEST_MB = 1000
+_LONGEST_PATH, _DEEPEST = 4096, 100  # each folder above a path is looked at, and perhaps made
 
 
 class Export(Value, frozen=True):
@@ -27,6 +28,12 @@ class Export(Value, frozen=True):
     titles: tuple[str, ...]
     rounds: tuple[tuple[Change, ...], ...]  # applied one after another
     contents: dict[str, bytes]
+
+    @property
+    def unpacked_size(self) -> int:
+        """A content is held once, however many files it becomes."""
+        written = (change.after for changes in self.rounds for change in changes)
+        return sum(len(self.contents.get(s.content, b"")) for s in written if isinstance(s, File))
 
 
 def export(steps: Sequence[Step], file: Path, contents: Contents, secrets: Secrets) -> list[str]:
@@ -51,8 +58,8 @@ def export(steps: Sequence[Step], file: Path, contents: Contents, secrets: Secre
         s.content for r in kept for c in r for s in (c.before, c.after) if isinstance(s, File)
     }
     titles = tuple(secrets.mask(step.title) for step in steps)
-    text = pack(Export(1, titles, kept, {name: data[name] for name in sorted(wanted)}))
-    if len(text) > LARGEST_MB * MB:
+    exported = Export(1, titles, kept, {name: data[name] for name in sorted(wanted)})
+    if max(len(text := pack(exported)), exported.unpacked_size) > LARGEST_MB * MB:
         raise BacktrailError(f"That export is over {LARGEST_MB} MB.", "Choose fewer steps.")
     try:
         file.write_text(text, encoding="ascii")
@@ -101,12 +108,16 @@ def _read(file: Path) -> Export:
         ) from error
     if any(name_of(data) != name for name, data in exported.contents.items()):
         raise BacktrailError(f"{file} is damaged.", "Export it again.")
+    if exported.unpacked_size > LARGEST_MB * MB:
+        raise BacktrailError(f"{file} would write over the limit of {LARGEST_MB} MB for an export.")
     return exported
 
 
 def _flaw(change: Change, planner: Planner, ignores: Ignores) -> str:
     """What is wrong with a change that came from outside, if anything."""
     path, parts = change.path, change.path.split("/")
+    if len(path) > _LONGEST_PATH or len(parts) > _DEEPEST:
+        return f"{path[:80]!r}… is over {_LONGEST_PATH:,} characters, or {_DEEPEST} folders deep"
     odd_on_windows = os.name == "nt" and ("\\" in path or PureWindowsPath(path).drive)
     if {"", ".", ".."} & set(parts) or odd_on_windows or not _is_nameable(path):
         return f"{path!r} is not a path inside the project"

@@ -28,7 +28,7 @@ _JSON_MEMBER = re.compile(r""""[^"]*"\s*:\s*"(?:[^"\\]|\\.)*\"""")
 _PLAIN_WORD = re.compile(
     r"[A-Z]?[a-z]{0,15}|[A-Z]{0,8}|[\d.]*|(https?://)?(localhost|127\.0\.0\.1)[:\d/]*"
 )
-_URL_PASSWORD = re.compile(r"://[^:/@]*:([^@\s]+)@")
+_URL_PASSWORD = re.compile(r"://[^:/@]*:((?:(?!://)[^@\s])++)@")
 _SHORTENED = re.compile(r"(?<!\S)(\S{0,200}?)(\.\.\.|…)(\S{0,200})")
 _SHORTEST = 6  # masking shorter values would garble ordinary text
 _LARGEST_FILE = 1_000_000
@@ -131,7 +131,7 @@ class Secrets:
         """Test runners cut the middle out of a long value, and show both of its ends."""
         head, dots, tail = found.groups()
         for value in self._values:
-            sizes = range(len(value), _SHORTEST, -1)
+            sizes = range(min(len(value), max(len(head), len(tail))), _SHORTEST, -1)
             if size := next((n for n in sizes if head.endswith(value[:n])), 0):
                 head = head[:-size] + MASK
             if size := next((n for n in sizes if tail.startswith(value[-n:])), 0):

@@ -10,6 +10,7 @@ from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.value import printable
 
 LARGEST, _LONGEST_MATTER = 200_000, 20_000  # bytes, and characters
+_DEEPEST = 20
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:[\w\"'-]+[ \t]*:|---))")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _ENTRY = re.compile(r"^([\w-]+):[ \t]*([^\s\"'|>].*(?:\n+[ \t\]}].*)*)", re.MULTILINE)
@@ -36,7 +37,7 @@ class Document(NamedTuple):
         """A value that is meant as text, on one line."""
         if isinstance(value := self.matter.get(key), dict | list):
             raise self.fault(key, f"{key} has to be text")
-        return "" if value is None else " ".join(str(value).split())
+        return "" if value is None else printable(" ".join(str(value).split()))
 
 
 def text_of(data: bytes) -> str:
@@ -90,12 +91,20 @@ def _parsed(source: str, file: str, first: int) -> tuple[dict[str, Any], dict[st
             note_keys(value, f"{name}.")
 
     try:
+        depth = 0
         for token in yaml.scan(source):
+            line = first + getattr(token.start_mark, "line", 0)
+            depth += isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken)
+            depth -= isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
+            if depth > _DEEPEST:  # the scanner looks at every open bracket for each token
+                raise Malformed(file, line, f"brackets nest over {_DEEPEST} deep")
             if isinstance(token, yaml.AliasToken):  # a few of them can stand for gigabytes
-                line = first + getattr(token.start_mark, "line", 0)
                 raise Malformed(file, line, _STARRED)
         note_keys(yaml.compose(source, yaml.SafeLoader), "")
         matter = yaml.safe_load(source) or {}
+        str(matter)  # Python refuses to print a number of thousands of digits
+    except Malformed:
+        raise
     except yaml.MarkedYAMLError as error:
         unended = "quoted scalar" in (error.context or "") or "flow" in (error.context or "")
         mark = error.context_mark if unended else error.problem_mark
@@ -104,7 +113,7 @@ def _parsed(source: str, file: str, first: int) -> tuple[dict[str, Any], dict[st
         raise Malformed(
             file, first + (mark.line if mark else 0), f"not valid YAML: {why}"
         ) from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # a value such as `!!bool x` raises whatever its reader ran into
         why = str(error).partition("\n")[0]
         raise Malformed(file, first, f"not valid YAML: {why}") from None
     if not isinstance(matter, dict):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple, cast, get_args
 
 from backtrail.chat.library.front_matter import Malformed
@@ -183,7 +184,7 @@ class Rendering:
                 case str():
                     self._put(part, is_own=True)
                 case int():
-                    found = re.findall(r'"([^"]*)"|(\S+)', self._value("arguments"))
+                    found = self._words
                     self._put("".join(found[part - 1]) if part <= len(found) else "")
                     self._placed.add(part)
                     if self._placed.issuperset(range(1, len(found) + 1)):
@@ -203,6 +204,10 @@ class Rendering:
                 case Include():
                     inner = self._included_by(part, within)
                     self._add(inner.parts, (*within, inner))
+
+    @cached_property
+    def _words(self) -> list[tuple[str, str]]:
+        return re.findall(r'"([^"]*)"|(\S+)', self._value("arguments"))
 
     def _included_by(self, include: Include, within: tuple[Template, ...]) -> Template:
         self._included += 1

@@ -17,6 +17,7 @@ from backtrail.core.link import Link
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
 from backtrail.protocol.events import Event, StepAdded, Trouble
 from backtrail.protocol.terms import Wishes
+from backtrail.protocol.value import converted
 from backtrail.server.lsp.actions import Actions
 from backtrail.server.lsp.mirror import Mirror
 from backtrail.server.lsp.offers import COMMANDS, KINDS, Explain, Fix, UndoStep, offers
@@ -167,7 +168,7 @@ class Door:
         if params.command not in COMMANDS:
             raise JsonRpcInvalidParams(f"There is no command {params.command[:80]!r}.")
         try:
-            order = msgspec.convert([*(params.arguments or ()), None][0], COMMANDS[params.command])
+            order = converted([*(params.arguments or ()), None][0], COMMANDS[params.command])
         except msgspec.ValidationError as error:
             raise JsonRpcInvalidParams(f"{params.command}: {str(error)[:300]}.") from None
         task = asyncio.current_task()

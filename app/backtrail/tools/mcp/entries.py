@@ -23,7 +23,7 @@ from backtrail.settings.paths import home, write_whole
 
 _LARGEST_FILE = 100_000
 _LISTS = ("mcpServers", "servers")  # the second is VS Code's
-_VARIABLE = re.compile(r"\$\{(?:env:)?([^}:]+(?::[^-}][^}]*)?)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^{}:]++(?::[^-{}][^{}]*+)?)(?::-([^}]*+))?\}")
 _ROOT_VARIABLES = ("workspaceFolder", "CLAUDE_PROJECT_DIR")
 _NOT_READ = {"envFile": "env", "serverUrl": "url", "httpUrl": "url"}
 _SCRIPT = re.compile(r"\.(py|[cm]?[jt]s|sh|bash|rb|pl|php|lua|go|jar|ps1|bat|cmd|exe)$")
