@@ -124,3 +124,34 @@ def test_an_installed_package_is_noticed_though_no_step_tells_of_it(served):
     assert served.errors("a.py") == ["a.py:1"]
     served.write(f"{packages}/fresh/__init__.py", "")
     assert served.errors("a.py") == []
+
+
+UNTYPED = 'describe("a", () => {})\nexport function same(a) { return a }\n'
+
+
+def test_a_file_that_the_configuration_leaves_out_gets_only_advice(served, require):
+    require("typescript")
+    served.start({"tsconfig.json": '{"exclude": ["*.test.ts"]}', "a.ts": ""})
+    found = served.step({"a.ts": UNTYPED, "a.test.ts": UNTYPED}).problems
+    assert {(p.frames[0].file, p.frames[0].line, p.advice) for p in found} == {
+        ("a.ts", 1, False),
+        ("a.ts", 2, False),
+        ("a.test.ts", 2, True),
+    }
+
+
+def test_defaults_that_the_projects_older_typescript_lacks_give_only_advice(served, require):
+    require("typescript")
+    spelt_out = '{"compilerOptions": {"strict": true, "types": []}}'
+    served.start(
+        {
+            "node_modules/typescript/package.json": '{"version": "5.9.3"}',
+            "loose/tsconfig.json": '{\n// "strict": true, "types": []\n}',
+            "exact/tsconfig.json": spelt_out,
+        }
+    )
+    found = served.step({"loose/a.ts": UNTYPED, "exact/a.ts": UNTYPED}).problems
+    assert {(p.frames[0].file, p.advice) for p in found} == {
+        ("loose/a.ts", True),
+        ("exact/a.ts", False),
+    }

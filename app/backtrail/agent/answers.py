@@ -76,8 +76,10 @@ def choose(
     number: int,
     plan: Plan,
     baseline_of: Callable[[Fork], tuple[CheckRun, ...]],
+    failure_of: Callable[[Fork, int], str],
 ) -> Step | None:
     fork = _open_fork(chat, number)
+    failure = failure_of(fork, number)  # the commit would outdate its trial
     # If this is the turn's first edit, the trials have already learnt what failed before it.
     edited = any(isinstance(b, ToolResult) and b.changed for b in turn_of(chat.branch).bodies)
     before = [Checked(runs, "before")] if not edited and (runs := baseline_of(fork)) else []
@@ -89,7 +91,9 @@ def choose(
             text += f" Its edits were applied as:\n{timeline.review.for_model(step.changes, 4_000)}"
         elif option.changes:
             text += " Its edits are applied." if step else " None of its edits changed a file."
-        result = ToolResult(fork.call, text, step=step.id if step else None, changed=bool(step))
+        result = ToolResult(
+            fork.call, text + failure, step=step.id if step else None, changed=bool(step)
+        )
         chat.append(Answer(fork.call, option=number), *before, result)
 
     if plan.step.changes or plan.conflicts:

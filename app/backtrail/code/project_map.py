@@ -19,12 +19,13 @@ from backtrail.timeline.secrets import is_secret
 _ROOM = 1_500  # characters
 _MOST_ENTRIES, _MOST_IN_FOLDER, _MOST_FOLDERS = 600, 150, 40
 _MOST_OUTLINED, _MOST_BYTES, _MOST_NAMES = 30, 60_000, 6
-_TOP_FILES_ROOM = 400
+_TOP_FILES_ROOM, _MOST_LISTED = 400, 30
 _KEY_FILE = re.compile(
     r"README.*|AGENTS\.md|pyproject\.toml|setup\.py|manage\.py|requirements\.txt|package\.json"
     r"|tsconfig\.json|Cargo\.toml|go\.mod|Makefile|CMakeLists\.txt|pom\.xml|build\.gradle.*"
     r"|Gemfile|Dockerfile"
 )
+_ASIDE = {"test", "tests", "__tests__", "docs", "examples", "dist", "build", "vendor"}
 _SOURCE = re.compile(r".*\.(py|[cm]?[jt]sx?|go|rs|[ch](pp)?|cc|java|kt|cs|rb|php|swift|lua)")
 
 
@@ -112,7 +113,19 @@ def _in_brief(folders: dict[str, _Folder]) -> str:
             room += len(lines.pop(path)) + 1  # it only leads to the others
         lines |= inner
         room -= sum(len(line) + 1 for line in inner.values())
+    for path, here in folders.items():  # what room is left names the files of the code itself
+        if path and path in lines and _is_code(path, here):
+            line = printable(f"{path}/: {', '.join(here.files)}")
+            line += f", and {counted(len(here.folders), 'folder')}" * bool(here.folders)
+            if (longer := len(line) - len(lines[path])) <= room:
+                lines[path], room = line, room - longer
     return "\n".join([*(lines[path] for path in sorted(lines)), ending])
+
+
+def _is_code(path: str, folder: _Folder) -> bool:
+    sources = sum(bool(_SOURCE.fullmatch(file)) for file in folder.files)
+    is_aside = not _ASIDE.isdisjoint(path.split("/"))
+    return folder.whole and len(folder.files) < 2 * sources <= 2 * _MOST_LISTED and not is_aside
 
 
 def _summary(folder: _Folder | None) -> str:

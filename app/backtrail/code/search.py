@@ -33,6 +33,7 @@ class Match(NamedTuple):
     path: str
     line: int
     text: str
+    start: int  # where in the line it begins
 
 
 def search(
@@ -91,8 +92,8 @@ def _matches_in(path: str, text: str, pattern: "Pattern[str]", deadline: float) 
         start = text.find("\n", found.start()) + 1 or len(text)
         line = text[first:start].removesuffix("\n")
         # `\s` and the like can run on into the next line, so the line has to match by itself.
-        if first < start and pattern.search(line, timeout=_left(deadline)):
-            yield Match(path, number, line)
+        if first < start and (found := pattern.search(line, timeout=_left(deadline))):
+            yield Match(path, number, line, found.start())
         number += 1
 
 

@@ -32,12 +32,14 @@ def for_model(problems: Iterable[Problem], source: Source, limit: int = 6000) ->
         frame = location(problem)
         alike = replace(problem, test="", frames=(frame,), causes=()) if frame else problem
         repeats.setdefault(alike, []).append(problem)
-    # A line that fails for many inputs must not crowd out the rest: its repeats come last.
+    # One line or one message that fails many times must not crowd out the rest: repeats come last.
     seen = Counter[object]()
 
     def rank(group: list[Problem]) -> bool:
-        seen[key := (group[0].kind, location(group[0]) or group[0])] += 1
-        return seen[key] > 1
+        first = group[0]
+        keys = [(first.kind, each) for each in (location(first) or first, first.message) if each]
+        seen.update(keys)
+        return any(seen[key] > 1 for key in keys)
 
     groups, source = sorted(repeats.values(), key=rank), cache(source)
     room, parts, in_full = limit - _LAST_LINE, list[str](), True

@@ -15,6 +15,7 @@ _VOLATILE = re.compile(
     | \b\d{{4}}-\d\d-\d\d(?:[t\ ][\d:.,]++)? | \b\d\d:\d\d:[\d.,]++
     | (?<![\w.])\d[\d.]*+\ ?(?:[mnµu]?s|secs?|(?:milli)?seconds?)\b
     | \b(?:lines?|col|column|pid|port|process|thread|goroutine)[\ =]\d++
+    | \(\d++\ ?[>/]\ ?\d++(?:\ characters)?\) | \b(?:length|complexity)\ of\ \d++
     | (?<=\w)(?::\d++)++ | (?<=\w)\(\d++,\d++\)""",
     re.VERBOSE | re.IGNORECASE,
 )

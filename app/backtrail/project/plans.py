@@ -10,6 +10,7 @@ from backtrail.agent.threads import to_the_end
 from backtrail.project.forks import Forks
 from backtrail.project.work import Work
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.protocol.messages import Fork
 from backtrail.protocol.plans import Choices, Choose, Conflicted, Plan, Request, Rewind, Switch
 from backtrail.protocol.steps import Step
 
@@ -63,12 +64,22 @@ class Plans:
                     chat = await asyncio.to_thread(self._chats.get, number)
                     baseline = self._workshop.options.baseline
                     return await to_the_end(
-                        answers.choose, chat, self._timeline, option, plan, baseline
+                        answers.choose, chat, self._timeline, option, plan, baseline, self._failure
                     )
             case _ if left := await asyncio.to_thread(rewinding.left_by, plan, self._timeline):
                 return await self.commit(replace(plan, request=Rewind(left)), confirmed)
             case _:
                 return await to_the_end(self._timeline.commit, plan)
+
+    def _failure(self, fork: Fork, number: int) -> str:
+        """What the person read on the option's card, which the model has not seen."""
+        trial = self._workshop.options.stored(fork)[number - 1]
+        if trial.verdict != "failed":
+            return ""
+        failed = [run for run in trial.runs if run.verdict == "failed"]
+        lines = ["\nWhen this option was tried:", *(f"`{run.check}` {run}" for run in failed)]
+        brought = replace(trial, foreseen=()).problems  # language servers speak for themselves
+        return "\n".join([*lines, self._workshop.board.told(brought, 2_000)]).rstrip()
 
     async def _clear_the_folder(self) -> None:
         """A plan must not be made, or written, over a trial's changes."""

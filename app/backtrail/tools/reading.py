@@ -17,7 +17,7 @@ from backtrail.tools.tool import Reveal, Show, described, tool
 from backtrail.tools.workspace import Workspace
 
 _MOST_LINES, _MOST_CHARACTERS, _LONGEST_LINE = 2_000, 80_000, 2_000
-_MOST_MATCHES, _LONGEST_MATCH = 100, 300
+_MOST_MATCHES, _LONGEST_MATCH, _AROUND_MATCH = 100, 300, 50
 _MOST_FILES, _MOST_COUNTED = 200, 20_000
 _UNTIL_SAVED = "Until the user saves, it cannot be edited, and commands see the saved file."
 CLIPPED = re.compile(r"\[… [\d,]+ more characters\]")
@@ -102,11 +102,7 @@ def search(
     typed = workspace.timeline.buffers.texts()
     found = searching.search(workspace.disk, workspace.ignores, pattern, path, glob, typed)
     matches = list(islice(found, _MOST_MATCHES + 1))
-    mask = workspace.timeline.secrets.mask  # before clipping, which could cut a secret in two
-    shown = [
-        f"{m.path}:{m.line}:{_clipped(mask(m.text), _LONGEST_MATCH)}"
-        for m in matches[:_MOST_MATCHES]
-    ]
+    shown = [f"{m.path}:{m.line}:{_matched(workspace, m)}" for m in matches[:_MOST_MATCHES]]
     more = ["(There are more. Narrow the search.)"] * (len(matches) > _MOST_MATCHES)
     if unsaved := sorted(typed.keys() & {match.path for match in matches}):
         more.append(
@@ -164,6 +160,16 @@ def _existing(workspace: Workspace, given: str) -> str:
 def _cut(path: str, depth: int) -> str:
     parts = path.split("/")
     return path if len(parts) <= depth else "/".join(parts[:depth]) + "/"
+
+
+def _matched(workspace: Workspace, match: searching.Match) -> str:
+    """The line, or where the match lies far into it, as in a bundle, a little around that."""
+    mask = workspace.timeline.secrets.mask  # before clipping, which could cut a secret in two
+    line = mask(match.text)
+    if len(line) <= _LONGEST_MATCH or match.start < _LONGEST_MATCH - _AROUND_MATCH:
+        return _clipped(line, _LONGEST_MATCH)
+    start = max(len(mask(match.text[: match.start])) - _AROUND_MATCH, 0)
+    return f"…{_clipped(line[start:], 3 * _AROUND_MATCH)}"
 
 
 def _clipped(line: str, most: int) -> str:

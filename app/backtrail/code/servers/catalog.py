@@ -23,6 +23,8 @@ class Kind(Value, frozen=True):
     only_if_configured: bool = False
     advice: bool | None = None  # None: where the project has not configured it
     syntax: str = "(?!)"  # matches "CODE: message" of an error that no configuration would excuse
+    groundless: str = "(?!)"  # likewise, of one that says only that it lacks a configuration
+    names_configuration: bool = False  # it can be asked which configuration holds a file
     # Ignored, so no step tells of them. When one changes, the server starts afresh.
     dependencies: tuple[str, ...] = ()
     diagnostics: Literal["as advertised", "pull", "tsserver"] = "as advertised"
@@ -64,6 +66,8 @@ _TYPESCRIPT = Kind(
     variables={"npm_config_offline": "true"},
     markers=("tsconfig.json", "jsconfig.json"),
     syntax=r"TS1(0\d|1[0-8])\d:",  # higher numbers depend on the compiler's options
+    groundless=r"TS25(8[0-2]|9[1-3]):",  # "Do you need to install type definitions for…"
+    names_configuration=True,
     dependencies=("node_modules", "node_modules/@types"),
 )
 _DATABASES = ("compile_commands.json", "build/compile_commands.json", "compile_flags.txt")
@@ -112,6 +116,7 @@ BUILT_IN = (
             "disableAutomaticTypingAcquisition": True,
             "tsserver": {"useSyntaxServer": "never"},
         },
+        names_configuration=False,
         diagnostics="tsserver",
         follows="open files",
     ),

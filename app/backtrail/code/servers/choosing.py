@@ -61,6 +61,19 @@ def is_configured(kind: Kind, root: Path, path: str = "") -> bool:
     return bool(kind.tables and re.search(table, _text_of(root / "pyproject.toml")))
 
 
+def means_the_same(root: Path, configuration: str) -> bool:
+    """Whether TypeScript 7 reads this configuration as the project's own compiler does.
+
+    Version 6 turned `strict` on by default, and ceased to load every package in `@types`.
+    """
+    folders = [*reversed(ancestors(configuration)), ""]
+    manifests = (root / folder / "node_modules/typescript/package.json" for folder in folders)
+    if not re.search(r'"version":\s*"[0-5]\.', next(filter(None, map(_text_of, manifests)), "")):
+        return True
+    text = _text_of(root / configuration)
+    return all(re.search(rf'(?m)^(?!\s*/[/*]).*"{name}"\s*:', text) for name in ("strict", "types"))
+
+
 def _program(kind: Kind, root: Path, folders: list[str]) -> str | None:
     name = os.path.expanduser(kind.command[0])
     found = find_program(str(root / name) if os.path.dirname(name) else name, folders)

@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
-from backtrail.code.servers.choosing import is_configured
+from msgspec.structs import replace
+
+from backtrail.code.servers.choosing import is_configured, means_the_same
 from backtrail.code.servers.client import Client
-from backtrail.code.servers.connection import Json
-from backtrail.code.servers.documents import Lines, extension
+from backtrail.code.servers.connection import Json, Refused
+from backtrail.code.servers.documents import Lines, extension, path_of
 from backtrail.edits.diff import line_changes
 from backtrail.protocol.problems import Frame, Problem
 
@@ -29,9 +32,10 @@ def present(
         if errors := client.errors(path):
             lines, advice = Lines(text), client.kind.advice
             if advice is None:
-                advice = not is_configured(client.kind, client.root, path)
+                advice = not _is_configured(client, path)
             found = (_problem(client, path, lines, error, advice) for error in errors)
-            problems += sorted(found, key=lambda p: (p.frames[0].line, p.frames[0].column))
+            kept = (p for p in found if not (p.advice and _says(p, client.kind.groundless)))
+            problems += sorted(kept, key=lambda p: (p.frames[0].line, p.frames[0].column))
     return Findings(problems, texts)
 
 
@@ -54,6 +58,22 @@ def foreseen(client: Client, after: Mapping[str, str | None]) -> list[Problem]:
         client.show(after)
 
 
+def _is_configured(client: Client, path: str) -> bool:
+    """A configuration may leave a file out, as many do with tests. The server then guesses."""
+    if not is_configured(client.kind, client.root, path):
+        return False
+    if client.kind.names_configuration:
+        with suppress(Refused):
+            file = client.ask("custom/projectInfo", path)["configFilePath"]
+            address = (client.root / file).as_uri()
+            return bool(file) and means_the_same(client.root, path_of(client.root, address))
+    return True
+
+
+def _says(problem: Problem, pattern: str) -> bool:
+    return re.match(pattern, f"{problem.kind}: {problem.message}") is not None
+
+
 def _problem(client: Client, path: str, lines: Lines, error: Json, advice: bool) -> Problem:
     start, code = error["range"]["start"], error.get("code", "")
     language = client.kind.languages[extension(path)].removesuffix("react")
@@ -62,8 +82,8 @@ def _problem(client: Client, path: str, lines: Lines, error: Json, advice: bool)
     frame = Frame(
         path, start["line"] + 1, lines.column(start) + 1, code=lines.line(start["line"]).strip()
     )
-    advice = advice and not re.match(client.kind.syntax, f"{kind}: {message}")
-    return Problem(kind, message, (frame,), language=language, tool=client.kind.name, advice=advice)
+    problem = Problem(kind, message, (frame,), language=language, tool=client.kind.name)
+    return replace(problem, advice=advice and not _says(problem, client.kind.syntax))
 
 
 def _new_problems(old: Findings, new: Findings) -> list[Problem]:

@@ -1,5 +1,6 @@
 """A fork: one card for each option, with its real diff and what its trial found."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
@@ -38,6 +39,11 @@ SWITCHES = ("Switch, keeping the later steps…", True), ("Go on from here, on a
 MARKS = {"passed": ("check", "good"), "failed": ("close", "bad"), "untried": ("info", "faint")}
 
 
+def _prose(text: str) -> str:
+    """A model marks code with backticks, which a plain label would show."""
+    return visible(re.sub(r"`([^`\n]+)`", r"\1", text))
+
+
 class Card(QFrame):
     clicked = Signal()
 
@@ -61,8 +67,8 @@ class Card(QFrame):
         )
         self._problems = column(spacing=2, margins=(26, 0, 0, 0))
         self._trial = frame(column(self.verdict, self._problems, spacing=2, margins=(8, 0, 8, 0)))
-        title = label(visible(option.title), "strong", wrap=True)
-        why = label(visible(option.why), "muted", wrap=True)
+        title = label(_prose(option.title), "strong", wrap=True)
+        why = label(_prose(option.why), "muted", wrap=True)
         self.diff = DiffView(numbered=False)
         for passive in (title, why, self.diff):
             passive.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -153,7 +159,7 @@ class ForkCards(QWidget):
             self.compare.opens(partial(self._fill_pairs, pairs))
         foot = row(self.advice, self.try_them, self.compare)
         foot.setStretch(0, 1)
-        question = label(visible(fork.question), "strong", wrap=True)
+        question = label(_prose(fork.question), "strong", wrap=True)
         self.setLayout(column(question, self._hint, self._grid, foot, margins=(0, 8, 0, 0)))
         self.compare.setVisible(bool(pairs))
         self.offer_trial("")

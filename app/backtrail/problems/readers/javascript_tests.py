@@ -76,9 +76,16 @@ def mocha_failures(output: Output, at: int, start: re.Match[str]) -> int:
         block = Output([heading[1], *output.lines[at + 1 : end]])
         top = block.until(0, lambda line: line.endswith(":")) + 1
         test = " › ".join(line.strip() for line in block.lines[:top]).removesuffix(":")
-        _report(output, block.lines[top:], "mocha", test)
+        _report(output, _said_once(block.lines[top:]), "mocha", test)
         at = end
     return at
+
+
+def _said_once(lines: list[str]) -> list[str]:
+    """Mocha prints a message that has changed since it was thrown, and then the first one too."""
+    first = lines[0].strip() if lines else ""
+    again = (n for n, line in enumerate(lines) if first and line.endswith(f"Error: {first}"))
+    return lines[next(again, 0) :]
 
 
 @reader(r"\s*+✖ (?P<name>.+) \([\d.]++ms\)$")
