@@ -11,6 +11,7 @@ import compileall
 import os
 import pickle
 import re
+import shutil
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -42,6 +43,7 @@ IN_PAGE = re.compile(r"(?<=<!-- features.py -->\n).*?(?=<!-- end -->)", re.DOTAL
 def build(folder, scale, seed):
     kept = folder / "input.pickle"
     if not kept.exists():
+        shutil.rmtree(folder, ignore_errors=True)
         kept.write_bytes(pickle.dumps(asyncio.run(inputs.build(inputs.Input(folder, scale), seed))))
     return pickle.loads(kept.read_bytes())
 
@@ -59,6 +61,9 @@ def measure(name, given, jobs):
                     runs.append(await JOBS[job][1](door, given))
                 figures[job] = median(runs)
                 print(f"{name} ×{given.scale} {job}: {figures[job]:.1f} ms", file=sys.stderr)
+        except BaseException:
+            (given.folder / "input.pickle").unlink()  # it may be left changed, so is not reused
+            raise
         finally:
             await door.end()
 

@@ -13,6 +13,7 @@ from backtrail.protocol.events import BranchChanged, Event, MessageAdded, Troubl
 from backtrail.protocol.messages import (
     Body,
     ChatTitle,
+    Fork,
     Message,
     Notice,
     Root,
@@ -133,6 +134,9 @@ class Chat:
             self._set_head(message)
             self._database.afterwards(moved)
 
+    def has(self, message: int) -> bool:
+        return message in self._messages
+
     def path_to(self, message: int | None) -> Branch:
         path = []
         while message in self._messages:
@@ -164,7 +168,9 @@ class Chat:
 class Chats:
     def __init__(self, database: Database, emit: Callable[[Event], None]) -> None:
         self._database, self._emit = database, emit
-        # A chat has one object while it is in use, and takes no memory when it is not.
+        # A chat has one object while it is in use, and takes no memory when it is not,
+        # except for the last one read: commands that name it by number come in runs.
+        self._last_read: Chat | None = None
         self._loaded: WeakValueDictionary[int, Chat] = WeakValueDictionary()
         self._loading = threading.Lock()
 
@@ -177,7 +183,9 @@ class Chats:
         return self._only(chat)
 
     def get(self, number: int) -> Chat:
-        return self._loaded.get(number) or self._only(Chat(number, self._database, self._emit))
+        if not (chat := self._loaded.get(number)):
+            chat = self._last_read = self._only(Chat(number, self._database, self._emit))
+        return chat
 
     def _only(self, chat: Chat) -> Chat:
         with self._loading:
@@ -185,9 +193,17 @@ class Chats:
 
     def holding(self, message: int) -> Chat:
         number = self._database.one("SELECT chat FROM messages WHERE id = ?", message)
-        if number is None or not self.get(number).path_to(message):
+        if number is None or not (chat := self.get(number)).has(message):
             raise BacktrailError(f"There is no message {message}.")
-        return self.get(number)
+        return chat
+
+    def latest_fork(self) -> int | None:
+        """The newest on the branch in use, of the chat used last that has one."""
+        # A body is matched by its start, so that chats with no fork are never loaded.
+        sql = """SELECT 1 FROM messages WHERE chat = ? AND body LIKE '{"type":"fork"%' LIMIT 1"""
+        chats = (self.get(each.id) for each in self.titles() if self._database.one(sql, each.id))
+        messages = (message for chat in chats for message in reversed(chat.branch))
+        return next((message.id for message in messages if isinstance(message.body, Fork)), None)
 
     def rename(self, number: int, title: str) -> None:
         self._database.run("UPDATE chats SET title = ? WHERE id = ?", _title(title), number)

@@ -22,11 +22,7 @@ _MOST_TRIES = 3  # a save voids a trial
 class Forking(Chatting):
     async def latest_fork(self) -> int | None:
         """The message of the newest fork, in the chat used last that has one."""
-        for title in await self.chats():
-            for message in reversed((await self._project.chat(title.id)).branch):
-                if isinstance(message.body, Fork):
-                    return message.id
-        return None
+        return await self._project.archive.latest_fork()
 
     async def cards(self, fork: int, wishes: Wishes = Wishes()) -> Cards:
         """A fork's options, with their diffs and what is known from trials."""

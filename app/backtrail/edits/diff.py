@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import repeat
 from typing import Literal
 
 from rapidfuzz.distance import Indel
 
 from backtrail.edits.align import Span, differences, in_place
 from backtrail.edits.errors import EditRefused
-from backtrail.edits.text import decode, is_binary, split_lines, without_end
+from backtrail.edits.text import Text, decode, is_binary, split_lines, without_end
 from backtrail.protocol.value import Value, counted
 
 _CONTEXT = 3
@@ -35,10 +36,9 @@ class DiffHunk(Value, frozen=True):
 class _Version:
     """A file's lines, both as text to show and as the bytes that are compared and put back."""
 
-    def __init__(self, data: bytes, shared_mark: bytes) -> None:
-        source = decode(data)
+    def __init__(self, source: Text, shared_mark: bytes) -> None:
         self.lines = split_lines(source.text)
-        self.raw = [line.encode(source.encoding) for line in self.lines]
+        self.raw = list(map(str.encode, self.lines, repeat(source.encoding)))
         self.prefix = "\ufeff" if source.mark and not source.wide else ""
         if source.mark != shared_mark:
             self.lines = self.lines or [""]
@@ -51,9 +51,9 @@ class _Diff:
     ) -> None:
         # A mark that both have belongs to no line, so it stays first whatever is taken back.
         # To the tools that apply patches it is part of the first line.
-        mark = decode(before).mark
-        self.mark = mark if mark and not as_patch and decode(after).mark == mark else b""
-        self.old, self.new = _Version(before, self.mark), _Version(after, self.mark)
+        old, new = decode(before), decode(after)
+        self.mark = old.mark if old.mark == new.mark and not as_patch else b""
+        self.old, self.new = _Version(old, self.mark), _Version(new, self.mark)
         self.context = context
         self.groups: list[list[Span]] = []
         for span in line_changes(self.old.raw, self.new.raw):

@@ -27,6 +27,9 @@ class Archive:
     async def holding(self, message: int) -> Chat:
         return await to_thread(self._chats.holding, message)
 
+    async def latest_fork(self) -> int | None:
+        return await to_thread(self._chats.latest_fork)
+
     async def rename(self, chat: int, title: str) -> None:
         if not title.strip():
             raise BacktrailError("A chat needs a title.")

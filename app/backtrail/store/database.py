@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,8 +27,15 @@ def pack(value: object) -> str:
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
 
 
-def unpack(text: str, kind: type[T]) -> T:
-    return msgspec.convert(json.loads(text), kind)
+def unpack(text: str | bytes, kind: type[T]) -> T:
+    try:
+        value: T = _decoder(kind).decode(text)  # type: ignore[arg-type]
+    except (msgspec.DecodeError, UnicodeError):  # it refuses those surrogates too, and NaN
+        value = msgspec.convert(json.loads(text), kind)
+    return value
+
+
+_decoder = cache(msgspec.json.Decoder)
 
 
 class Database:

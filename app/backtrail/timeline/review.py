@@ -1,7 +1,8 @@
 """Reading the timeline: listing and searching steps, and their diffs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 
 from backtrail.edits import decode, is_binary, unified
 from backtrail.protocol.diffs import FileDiff
@@ -39,10 +40,11 @@ class Review:
         if not wanted.text:
             return self._steps.where(sql, *values, before, newest=most)
         found: list[Step] = []
+        mentions = self._searcher(wanted.text.casefold())
         while not 0 <= most <= len(found):
             if not (page := self._steps.where(sql, *values, before, newest=_PAGE)):
                 break
-            found[:0] = (step for step in page if self._mentions(step, wanted.text.casefold()))
+            found[:0] = filter(mentions, page)
             before = page[0].id
         return found[-most:] if most > 0 else found
 
@@ -101,16 +103,28 @@ class Review:
         created, deleted = file.before is None, file.after is None
         return FileDiff(file.path, file.old_path, *sides, created, deleted, note, uncertain)
 
-    def _mentions(self, step: Step, text: str) -> bool:
-        if any(text in words.casefold() for words in (step.title, step.label, *step.paths)):
-            return True
-
-        def lines(data: bytes) -> list[str]:
+    def _searcher(self, text: str) -> Callable[[Step], bool]:
+        @cache  # what one step leaves is what the next starts from
+        def lines(state: State) -> list[str]:
+            data = self._contents.get(state.content, "") if isinstance(state, File) else b""
             whole = "" if is_binary(data) else decode(data).text.casefold()
             return [line for line in whole.split("\n") if text in line] if text in whole else []
 
-        diffs = (self._diff(file, {}, False) for file in shown(step.changes))
-        return any(lines(diff.before) != lines(diff.after) for diff in diffs)
+        def differs(file: Shown) -> bool:
+            if isinstance(file.before, Unkept) or isinstance(file.after, Unkept):
+                return False
+            try:
+                return lines(file.before) != lines(file.after)
+            except MissingContent:
+                return False
+
+        def mentions(step: Step) -> bool:
+            words = step.title, step.label, *step.paths
+            return any(text in each.casefold() for each in words) or any(
+                map(differs, shown(step.changes))
+            )
+
+        return mentions
 
 
 def as_text(diff: FileDiff) -> str:

@@ -16,6 +16,7 @@ from backtrail.timeline import states
 from backtrail.timeline.secrets import is_secret
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_PARTS = tuple[Part, ...]
 
 
 def matters(step: Step) -> bool:
@@ -86,8 +87,8 @@ class Steps:
         )
         changes = defaultdict(list)
         sql = f"SELECT * FROM changes WHERE step {_AMONG} ORDER BY step, path"
-        for step, *change in self._database.rows(sql, pack([row[0] for row in rows])):
-            changes[step].append(_change(*change))
+        for row in self._database.rows(sql, pack([row[0] for row in rows])):
+            changes[row[0]].append(_change(*row[1:]))
         return [
             replace(
                 unpack(body, Step),
@@ -96,7 +97,7 @@ class Steps:
                 undone=bool(undone),
                 pruned=bool(pruned),
                 label=label,
-                parts=unpack(parts, tuple[Part, ...]),
+                parts=unpack(parts, _PARTS),
             )
             for number, body, undone, pruned, label, parts in reversed(rows)
         ]

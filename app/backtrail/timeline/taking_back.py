@@ -64,7 +64,7 @@ class TakingBack:
         # An undone step counts too, since a file of it may have been left out of its undo.
         own = {
             path
-            for step in (*later, *self._steps.among(set(plan.step.takes_back)))
+            for step in (*later, *self._steps.among([n for n in plan.step.takes_back if n <= last]))
             if step.author == "human" and step.kind in ("edit", "git")
             for path in touched.intersection(step.paths)
         }
@@ -188,7 +188,9 @@ class TakingBack:
             undone[step.id] = True
         for step in forth:
             undone |= dict.fromkeys(step.takes_back, True) | {step.id: False}
-        flipped = [s.id for s in self._steps.among(undone) if s.undone != undone[s.id]]
+        known = {step.id: step for step in (*back, *forth)}
+        known |= {step.id: step for step in self._steps.among(undone.keys() - known.keys())}
+        flipped = [step for step in sorted(undone) if known[step].undone != undone[step]]
         plan = planner.plan(
             Step(
                 "human",

@@ -11,6 +11,7 @@ from backtrail.core.commands import Core
 from backtrail.gui.review.loading import MOST_FILES
 from backtrail.gui.timeline.entries import StepEntry
 from support.window import LEFT, PLAIN, Person
+from timeline import now
 
 from .doors import Door
 from .inputs import LAST_WORDS
@@ -19,10 +20,11 @@ _CONTROL, _SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.Shif
 
 
 async def _when(condition):
-    """Like `until`, at a finer grain."""
+    """Like `until`, with pauses that grow: each look takes the interpreter from the workers."""
+    began = now()
     async with asyncio.timeout(120):
         while not (value := condition()):
-            await asyncio.sleep(0.0005)
+            await asyncio.sleep(max(1, (now() - began) / 50) / 1000)
     return value
 
 
@@ -131,7 +133,7 @@ class OnScreen(Door):
         await self._confirm()
 
     async def rewind(self, _):
-        await self._ready(self._space.timeline.show_everything)
+        await self._ready(self._person.transcript.reveal_last_said)
         self._person.presses(Qt.Key.Key_R, _CONTROL | _SHIFT)
         await self._confirm()
 

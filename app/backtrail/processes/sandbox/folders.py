@@ -29,7 +29,8 @@ def remove(path: Path) -> None:
         if not is_folder(path):
             path.unlink()
             return
-        path.chmod(0o700)
+        shutil.rmtree(path, ignore_errors=True)
+        path.chmod(0o700)  # raises if that was enough
         for parent, names, _ in os.walk(path):
             for folder in filter(is_folder, (Path(parent, name) for name in names)):
                 folder.chmod(0o700)

@@ -5,55 +5,68 @@ import stat
 import sys
 import time
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from posixpath import dirname
 from typing import Literal
-
-from backtrail.processes.sandbox.folders import is_folder
 
 # A file's content and mode, a link's target, a folder, or nothing.
 Overlaid = tuple[bytes, int] | str | Literal[True] | None
 
 
 def stage(files: Mapping[str, Overlaid], root: Path, layer: Path) -> None:
+    """Each folder is looked at once. Paths are strings, as a layer may have many thousands."""
+
+    @cache
+    def can_hold(folder: str) -> bool:
+        return not folder or (files.get(folder, True) is True and can_hold(dirname(folder)))
+
+    @cache
+    def real_mode(folder: str) -> int | None:
+        """None unless the project has that folder, behind no link."""
+        if folder and real_mode(dirname(folder)) is None:
+            return None
+        with suppress(OSError):
+            mode = os.lstat(f"{root}/{folder}").st_mode
+            return stat.S_IMODE(mode) if stat.S_ISDIR(mode) else None
+        return None
+
+    @cache
+    def make_folder(folder: str) -> None:
+        if folder:
+            make_folder(dirname(folder))
+            os.mkdir(f"{layer}/{folder}")
+            if (mode := real_mode(folder)) is not None:
+                os.chmod(f"{layer}/{folder}", mode | stat.S_IRWXU)
+
     layer.mkdir()
-    for name, entry in sorted(files.items()):  # a folder comes before what it holds
-        path = PurePosixPath(name)
-        if path.is_absolute() or ".." in path.parts or not path.parts:
-            raise ValueError(f"{name!r} is not a path in the project")
-        if any(files.get(str(parent), True) is not True for parent in path.parents):
+    for path, entry in files.items():
+        if not {"", ".", ".."}.isdisjoint(path.split("/")):
+            raise ValueError(f"{path!r} is not a path in the project")
+        if not can_hold(folder := dirname(path)):
             continue  # what held it is gone, or is now a file or a link
-        real, staged = root / path, layer / path
-        if entry is None and not _is_there(root, path):
+        real, staged = f"{root}/{path}", f"{layer}/{path}"
+        if entry is None and (real_mode(folder) is None or not os.path.lexists(real)):
             continue
-        for parent in reversed(path.parents):
-            _make_folder(layer / parent, root / parent)
+        make_folder(folder)
         match entry:
             case None:
                 if sys.platform == "linux":
                     os.mknod(staged, stat.S_IFCHR, 0)  # how an overlay spells "deleted"
             case True:
-                _make_folder(staged, real)
+                make_folder(path)
             case str(target):
-                staged.symlink_to(target)
+                os.symlink(target, staged)
             case (content, mode):
-                staged.write_bytes(content)
-                staged.chmod(stat.S_IMODE(mode))
+                with open(staged, "xb") as file:
+                    file.write(content)
+                os.chmod(staged, stat.S_IMODE(mode))
                 _make_newer(staged, real)
 
 
-def _is_there(root: Path, path: PurePosixPath) -> bool:
-    return os.path.lexists(root / path) and all(is_folder(root / each) for each in path.parents)
-
-
-def _make_folder(staged: Path, real: Path) -> None:
-    if not is_folder(staged):
-        staged.mkdir()
-        if is_folder(real):
-            staged.chmod(stat.S_IMODE(real.stat().st_mode) | stat.S_IRWXU)
-
-
-def _make_newer(staged: Path, real: Path) -> None:
+def _make_newer(staged: str, real: str) -> None:
     """Python and mypy trust their caches if a file's size and whole second are unchanged."""
     if os.path.isfile(real):
-        moment = max(time.time(), int(real.stat().st_mtime) + 1)
+        moment = max(time.time(), int(os.stat(real).st_mtime) + 1)
         os.utime(staged, (moment, moment))
