@@ -140,18 +140,17 @@ def test_a_file_that_the_configuration_leaves_out_gets_only_advice(served, requi
     }
 
 
-def test_defaults_that_the_projects_older_typescript_lacks_give_only_advice(served, require):
+def test_a_project_on_an_older_typescript_gets_only_advice(served, require):
     require("typescript")
-    spelt_out = '{"compilerOptions": {"strict": true, "types": []}}'
     served.start(
         {
+            "tsconfig.json": "{}",
             "node_modules/typescript/package.json": '{"version": "5.9.3"}',
-            "loose/tsconfig.json": '{\n// "strict": true, "types": []\n}',
-            "exact/tsconfig.json": spelt_out,
+            "new/node_modules/typescript/package.json": '{"version": "7.0.1"}',
         }
     )
-    found = served.step({"loose/a.ts": UNTYPED, "exact/a.ts": UNTYPED}).problems
+    found = served.step({"old/a.ts": UNTYPED, "new/a.ts": UNTYPED}).problems
     assert {(p.frames[0].file, p.advice) for p in found} == {
-        ("loose/a.ts", True),
-        ("exact/a.ts", False),
+        ("old/a.ts", True),
+        ("new/a.ts", False),
     }

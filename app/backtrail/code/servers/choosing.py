@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,17 +62,14 @@ def is_configured(kind: Kind, root: Path, path: str = "") -> bool:
     return bool(kind.tables and re.search(table, _text_of(root / "pyproject.toml")))
 
 
-def means_the_same(root: Path, configuration: str) -> bool:
-    """Whether TypeScript 7 reads this configuration as the project's own compiler does.
+def has_old_typescript(root: Path, path: str) -> bool:
+    """Whether the project compiles this file with a version before 7.
 
-    Version 6 turned `strict` on by default, and ceased to load every package in `@types`.
+    Version 7 has other defaults and ignores options such as `baseUrl`, so it sees false errors.
     """
-    folders = [*reversed(ancestors(configuration)), ""]
-    manifests = (root / folder / "node_modules/typescript/package.json" for folder in folders)
-    if not re.search(r'"version":\s*"[0-5]\.', next(filter(None, map(_text_of, manifests)), "")):
-        return True
-    text = _text_of(root / configuration)
-    return all(re.search(rf'(?m)^(?!\s*/[/*]).*"{name}"\s*:', text) for name in ("strict", "types"))
+    return _is_before_7(
+        root / f / "node_modules/typescript" for f in reversed(["", *ancestors(path)])
+    )
 
 
 def _program(kind: Kind, root: Path, folders: list[str]) -> str | None:
@@ -86,10 +84,13 @@ def _is_old_typescript(program: Path) -> bool:
     """Before version 7 `tsc` is no server. Its package tells, with nothing being run."""
     near = program.parent  # where a package manager puts a script in place of a link
     packages = program.resolve().parent.parent, near.parent / "typescript"
-    manifests = (p / "package.json" for p in (*packages, near / "node_modules" / "typescript"))
-    return bool(
-        re.search(r'"version":\s*"[0-6]\.', next(filter(None, map(_text_of, manifests)), ""))
-    )
+    return _is_before_7((*packages, near / "node_modules" / "typescript"))
+
+
+def _is_before_7(packages: Iterable[Path]) -> bool:
+    """Of the first of these that is installed."""
+    manifest = next(filter(None, (_text_of(each / "package.json") for each in packages)), "")
+    return bool(re.search(r'"version":\s*"[0-6]\.', manifest))
 
 
 def _bundled(kind: Kind) -> str | None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from backtrail.code.servers.choosing import is_configured, means_the_same
+from backtrail.code.servers.choosing import has_old_typescript, is_configured
 from backtrail.code.servers.client import Client
 from backtrail.code.servers.connection import Json, Refused
-from backtrail.code.servers.documents import Lines, extension, path_of
+from backtrail.code.servers.documents import Lines, extension
 from backtrail.edits.diff import line_changes
 from backtrail.protocol.problems import Frame, Problem
 
@@ -63,10 +63,10 @@ def _is_configured(client: Client, path: str) -> bool:
     if not is_configured(client.kind, client.root, path):
         return False
     if client.kind.names_configuration:
+        if has_old_typescript(client.root, path):
+            return False
         with suppress(Refused):
-            file = client.ask("custom/projectInfo", path)["configFilePath"]
-            address = (client.root / file).as_uri()
-            return bool(file) and means_the_same(client.root, path_of(client.root, address))
+            return bool(client.ask("custom/projectInfo", path)["configFilePath"])
     return True
 
 
