@@ -86,3 +86,12 @@ async def test_a_saves_problem_is_noticed_and_goes_however_it_is_mended(bench, m
         await bench.do(Undo((step.id,)))
     await until(lambda: "missing" not in listed())
     assert "old_mistake" in listed()
+
+
+async def test_a_files_old_hints_are_not_listed_with_its_new_ones(bench):
+    (bench.root / "ty.toml").unlink()
+    await bench.open(servers="always")
+    await bench.person_saves("a.py", CODE.replace("return n", "return missing"))
+    await until(lambda: any(isinstance(event, ProblemsChanged) for event in bench.events))
+    listed = next(event for event in bench.events if isinstance(event, ProblemsChanged))
+    assert ["`missing`" in problem.message for problem in listed.problems] == [True]

@@ -71,7 +71,12 @@ def tools(bench):
 async def test_lookups_need_only_a_file_and_a_name(tools):
     await tools.open(SHOP)
     defined = "cart.py:6:def total(self) -> int:"
-    assert tools.look("definition", "use.py", "total") == defined
+    body = [
+        '7\t        """What it all costs."""',
+        "8\t        count = 1",
+        "9\t        return count",
+    ]
+    assert tools.look("definition", "use.py", "total").split("\n") == [defined, *body]
     assert tools.look("references", "cart.py", "total").split("\n") == [
         defined,
         "use.py:3:Cart().total(), os.getcwd()",
@@ -152,6 +157,14 @@ async def test_a_rename_is_one_step_that_keeps_every_other_byte(tools, bench):
 
     await bench.do(Undo((step.id,)))
     assert tools.contents(before) == before
+
+
+async def test_a_definition_in_c_is_the_body_and_not_the_declaration(tools, require):
+    require("clangd")
+    source = '#include "lib.h"\nint total(void)\n{\n  return 1;\n}\n\nint other;\n'
+    await tools.open({"lib.h": "int total(void);\n", "lib.c": source})
+    expected = "lib.c:2:int total(void)\n3\t{\n4\t  return 1;\n5\t}"
+    assert tools.look("definition", "lib.h", "total") == expected
 
 
 @pytest.mark.parametrize("storage", ["", "static "])

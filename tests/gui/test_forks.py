@@ -159,3 +159,14 @@ async def test_a_job_can_be_read_and_stopped(sandboxed, person, shop, model):
     await person.sees("serving-2", person.workspace.review)
     await person.clicks("Stop job 1")
     await until(person.workspace.chat.jobs.isHidden)
+
+
+async def test_cards_name_their_check_and_follow_a_change_of_it(sandboxed, person, shop, model):
+    await at_the_fork(person, shop, model, checks=(Check("false"),))
+    await person.sees("Tried with: false")
+    page = person.workspace.review.checks
+    person.workspace.review.show_checks()
+    await until(lambda: page.entries)
+    page.entries[0].command.setText("true")
+    await person.clicks("Confirm")
+    await until(lambda: results(person) == ["Passes", "Passes"])

@@ -34,6 +34,12 @@ EXPECTED = {
     "pytest-conftest": [("conf/conftest.py:1", "ModuleNotFoundError")],
     "pytest-doctest": [("crates.py:10", "Got:\n    4", "crates.py::crates.double")],
     "pytest-syntax": [("bad/broken.py:1", "SyntaxError: invalid syntax", "bad/test_b.py")],
+    "ctest-unity": [
+        ("crates.c:4", "Expected 3 Was 2", "weighs"),
+        ("", "Exception: SegFault", "crash"),
+        ("", "Failed", "silent"),
+        ("", "aborted", "aborts"),
+    ],
     "doctest": [("crates.py:10", "Got:\n    4", "crates.double")],
     "unittest": [
         ("ut/test_v.py:1", "No module named", "unittest.loader._FailedTest.test_v"),

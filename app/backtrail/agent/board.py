@@ -43,6 +43,10 @@ class Board:
         with self._lock:
             return list(self._sources)
 
+    def posted(self, source: object) -> Sequence[Problem]:
+        with self._lock:
+            return self._sources.get(source, ())
+
     def checks_with(self, problem: Problem | None) -> list[Check]:
         with self._lock:
             return [

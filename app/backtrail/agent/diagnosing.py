@@ -9,10 +9,13 @@ from itertools import islice
 from backtrail.agent.board import Board
 from backtrail.agent.run import Run
 from backtrail.code.servers import Servers
+from backtrail.edits import decode, split_lines
+from backtrail.problems import identity
 from backtrail.protocol.checks import Check, CheckRun
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Diagnosed, Event
 from backtrail.protocol.messages import Notice, Reply, ToolResult
+from backtrail.protocol.problems import Problem
 from backtrail.protocol.steps import File, Step
 from backtrail.protocol.value import counted, printable
 from backtrail.settings.paths import prompt_text
@@ -111,13 +114,33 @@ class Onlooker:
     def _look_at(self, step: Step) -> None:
         before = earlier_texts([step], self._timeline, self._servers)
         saved = before and (step.author, step.kind) == ("human", "edit")
-        if saved and (brought := self._servers.introduced(before, _PATIENT_SECONDS).problems):
+        if brought := self._servers.introduced(before, _PATIENT_SECONDS).problems if saved else ():
             self._emit(Diagnosed(step.id, brought))
-            before |= {problem.frames[-1].file: None for problem in brought}
         # A change to one file can mend another, so all that are listed are asked again.
         listed = [source[1] for source in self._board.sources() if isinstance(source, tuple)]
-        paths = list(dict.fromkeys([*before, *listed]))
+        paths = list(dict.fromkeys([*before, *(p.frames[-1].file for p in brought), *listed]))
         there = [path for path in paths if self._timeline.tracker.disk.exists(path)]
         found = self._servers.problems_in(there, _PATIENT_SECONDS).problems if there else ()
         for path in paths:
-            self._board.post(("file", path), [p for p in found if p.frames[-1].file == path])
+            own, known = (
+                [p for p in found if p.frames[-1].file == path],
+                self._board.posted(("file", path)),
+            )
+            news = set(map(identity, (*known, *brought)))
+            written = self._written_lines(before[path], own) if path in before else set()
+            # A large file can have dozens of old hints, which would bury what matters.
+            self._board.post(
+                ("file", path),
+                [
+                    p
+                    for p in own
+                    if not p.advice or identity(p) in news or p.frames[-1].line in written
+                ],
+            )
+
+    def _written_lines(self, before: bytes | None, problems: Sequence[Problem]) -> set[int]:
+        """Those of the problems' file that it did not have before."""
+        if not (now := problems and self._board.source(problems[0].frames[-1], unsaved=True)):
+            return set()
+        old = {line.strip() for line in split_lines(decode(before or b"").text)}
+        return {number for number, line in enumerate(now, 1) if line.strip() not in old}

@@ -148,8 +148,11 @@ def _coders_move(turn: Turn, latest: list[Body], checking: bool) -> Move:
         return Done()
     if not _has_finished(latest):
         return pause_for(takewhile(lambda body: not isinstance(body, Said), latest)) or AskModel()
-    unchecked = takewhile(lambda body: not _is_verdict(body), turn.bodies)
+    unchecked = list(takewhile(lambda body: not _is_verdict(body), turn.bodies))
     due = any(isinstance(b, ToolResult) and b.changed for b in unchecked)
+    # The person may have mended it themselves meanwhile.
+    if failed := [run.step for run in turn.checks if run.verdict == "failed" and run.step]:
+        due |= any(isinstance(b, Notice) and (b.step or 0) > max(failed) for b in unchecked)
     return RunChecks() if due and checking else Done()
 
 

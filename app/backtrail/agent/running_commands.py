@@ -1,10 +1,12 @@
 """The model's commands: in the foreground, as background jobs, and their output on demand."""
 
 import asyncio
+from collections import Counter
 from functools import partial
 
 from backtrail.agent.run import Run
 from backtrail.processes.commands import Command
+from backtrail.processes.progress import LEFT_OUT, without_progress
 from backtrail.processes.sandbox import hint
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Intent, ToolCall
@@ -61,14 +63,23 @@ async def tend_job(run: Run, call: ToolCall, request: tool.Tend) -> None:
 def changed_files(step: Step | None) -> str:
     if not (paths := step.paths if step else []):
         return ""
-    named = ", ".join(paths[:_MOST_NAMED] + ["…"] * (len(paths) > _MOST_NAMED))
+    names = paths if len(paths) <= _MOST_NAMED else _by_folder(paths)
+    named = ", ".join(names[:_MOST_NAMED] + ["…"] * (len(names) > _MOST_NAMED))
     return f"\n[It changed {counted(len(paths), 'file')}: {named}]"
 
 
+def _by_folder(paths: list[str]) -> list[str]:
+    """A folder that holds many is only counted, so that it crowds out no other change."""
+    counts = Counter(path.partition("/")[0] for path in paths)
+    crowded = {folder: count for folder, count in counts.items() if count > _MOST_NAMED // 2}
+    others = [path for path in paths if path.partition("/")[0] not in crowded]
+    return [f"{count:,} in {folder}/" for folder, count in crowded.items()] + others
+
+
 def _account(run: Run, number: int, command: Command) -> str:
-    output = str(command.output).rstrip()
+    output = without_progress(str(command.output).rstrip())
     lines = [output, f"[{_state(run, number, command)}]"]
-    if "characters left out]" in output:
+    if "characters left out]" in output or LEFT_OUT in output:
         lines.append(f"[Read the rest with command_output, number {number}.]")
     lacked = hint(output) if command.status and command.confinement else ""
     if lacked in ACCESS_WORDS:

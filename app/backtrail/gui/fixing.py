@@ -196,16 +196,18 @@ class Fixing:
 
     def _show_verdicts(self) -> None:
         last = self._chat.branch[-3:]
-        for body in (message.body for message in last if self._chat.is_working):
-            if isinstance(body, Checked) and body.when == "after":
-                self._show_status(body.runs)
+        for message in last if self._chat.is_working else ():
+            if isinstance(body := message.body, Checked) and body.when == "after":
+                self._show_status(body.runs, message.time)
 
-    def _show_status(self, runs: Sequence[CheckRun]) -> None:
+    def _show_status(self, runs: Sequence[CheckRun], when: float | None = None) -> None:
         if runs:
             self._failing = [run.check for run in runs if run.verdict == "failed" and run.step]
             passed = sum(run.verdict == "passed" for run in runs)
             words = "Checks passed" if passed == len(runs) else f"{passed} of {len(runs)} passed"
-            self._review.problems.status.setText(f"{words} at {time.strftime('%H:%M')}")
+            self._review.problems.status.setText(
+                f"{words} at {time.strftime('%H:%M', time.localtime(when))}"
+            )
 
     async def _offer_checks(self) -> None:
         """Once, when a turn has ended with edits that nothing checked."""
@@ -217,4 +219,4 @@ class Fixing:
             self._offered = True
             for check in (await checks.detect()).checks[:1]:
                 offer = "Set up checks", partial(self._review.show_checks, self._chat.go_on)
-                self._tasks.banner.tell(f"Backtrail can run `{check}` after edits.", offer=offer)
+                self._tasks.banner.tell(f"After edits, Backtrail can run: {check}", offer=offer)

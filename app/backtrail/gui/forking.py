@@ -1,5 +1,6 @@
 """Keeping forks' cards true: their trials, which option is in effect, and switching."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from backtrail.gui.chat.fork_cards import ForkCards
@@ -8,6 +9,7 @@ from backtrail.gui.review.pane import ReviewPane
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.timeline.commands import StepCommands
 from backtrail.gui.timeline.graph import Graph
+from backtrail.gui.widgets import visible
 from backtrail.problems import headline
 from backtrail.project import Project
 from backtrail.project.forks import IN_PLACE
@@ -38,6 +40,7 @@ class Forking:
         self._switching = chat.session  # whose fork the last plan was for
         chat.transcript.fork_added.connect(self._adopt)
         chat.rested.connect(self._rested)
+        review.checks.finished.connect(self.files_changed)  # other checks give other verdicts
         steps.switch_wanted = self._switch_at
 
     def handle(self, event: Event) -> None:
@@ -92,9 +95,9 @@ class Forking:
             return
         trials = await self._forks.trials(chat, cards.fork)
         chosen = None if (is_open := cards.is_open) else await self._forks.chosen(chat, cards.fork)
-        seconds = (
-            await self._forks.seconds(cards.fork, await self._forks.checks()) if is_open else 0
-        )
+        checks = await self._forks.checks() if is_open else ()
+        seconds = await self._forks.seconds(cards.fork, checks) if is_open else 0
+        lacking = await self._forks.due(cards.fork, checks) if is_open else []
         in_place = is_open and await self._forks.need_consent()
         if not self._is_shown(cards):
             return
@@ -104,10 +107,10 @@ class Forking:
             cards.settle(chosen)
         if not cards.is_open:
             return
-        pairs = zip(cards.fork.options, trials, strict=True)
-        due = any(o.changes and (t.out_of_date or not (t.runs or t.conflict)) for o, t in pairs)
+        due = any(not trials[number - 1].conflict for number in lacking)
         if not due or seconds == 0:
-            cards.offer_trial("No check covers these files, so they are not tried." * due)
+            untried = "No check covers these files, so they are not tried."
+            cards.offer_trial(untried if due else _tried_with(trials))
         else:
             advice = [IN_PLACE * in_place, _expected(seconds)]
             again = any(trial.runs for trial in trials)
@@ -164,6 +167,16 @@ class Forking:
         self._switching = self._chat.session
         self._branching = None if keep else (Rewind(fork), option)
         self._steps.propose(Switch(fork, option) if keep else Rewind(fork))
+
+
+def _tried_with(trials: Sequence[Trial]) -> str:
+    """A verdict is worth only as much as its check, which the person may not have seen yet."""
+    checks = dict.fromkeys(
+        str(run.check) + " (related tests only)" * run.partial
+        for trial in trials
+        for run in trial.runs
+    )
+    return visible(f"Tried with: {'; '.join(checks)}") if checks else ""
 
 
 def _expected(seconds: float | None) -> str:

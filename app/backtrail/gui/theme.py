@@ -129,7 +129,12 @@ def code_font() -> QFont:
     font = QFont(MONO_FAMILIES)
     font.setStyleHint(QFont.StyleHint.Monospace)
     font.setPixelSize(theme.px(12))
-    for ligatures in ("calt", "liga"):  # in a diff, each character has to look like itself
+    return without_ligatures(font)
+
+
+def without_ligatures(font: QFont) -> QFont:
+    """In code, each character has to look like itself."""
+    for ligatures in ("calt", "liga"):
         font.setFeature(QFont.Tag(ligatures), 0)
     return font
 

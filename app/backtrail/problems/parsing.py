@@ -14,12 +14,12 @@ _ANY_START = re.compile("|".join(re.sub(r"\(\?P<\w+>", "(?:", r.start.pattern) f
 
 def parse(text: str) -> list[Problem]:
     """The errors in `text`, in its order. A failing test is listed once, other repeats are kept."""
-    outputs = [_read(lines) for lines in streams(text)]
+    outputs = [read(lines) for lines in streams(text)]
     found = [problem for out in outputs for problem in _once_each(with_node_ids(out.found))]
     return found or [problem for out in outputs for problem in out.guessed]
 
 
-def _read(lines: list[str]) -> Output:
+def read(lines: list[str]) -> Output:
     output = Output(lines, _ANY_START.match)
     for at, line in enumerate(lines):
         if at < output.read_to or not line or not _ANY_START.match(line):

@@ -47,6 +47,10 @@ class Forks:
         """How long one option's trial should take; 0 if no check covers it; None if not known."""
         return await asyncio.to_thread(self._workshop.options.seconds, fork, checks)
 
+    async def due(self, fork: Fork, checks: Sequence[Check]) -> list[int]:
+        """The options that have no present verdict from these checks."""
+        return await asyncio.to_thread(self._workshop.options.due, fork, checks)
+
     async def try_options(
         self, fork: Fork, checks: Sequence[Check], consent: bool = False, chat: int | None = None
     ) -> bool:

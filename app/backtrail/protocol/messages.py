@@ -332,10 +332,13 @@ def steps_of(body: Body) -> list[int]:
     return [body.step] if isinstance(body, ToolResult | Switched) and body.step else []
 
 
-_VERBS = {
+_VERBS: dict[str, tuple[str, ...]] = {
     "read_file": ("Read", "path"),
     "search": ("Search", "pattern"),
     "list_files": ("List", "path"),
+    "look_up": ("Look up", "name", "path"),
+    "rename_symbol": ("Rename", "name"),
+    "reveal_secret": ("Reveal", "path"),
     "edit_file": ("Edit", "path"),
     "write_file": ("Write", "path"),
     "run_command": ("Run", "command"),
@@ -348,9 +351,9 @@ _VERBS = {
 
 def describe_call(call: ToolCall) -> tuple[str, str]:
     """A verb and its object, for people."""
-    verb, argument = _VERBS.get(call.name, (call.name, ""))
+    verb, *arguments = _VERBS.get(call.name, (call.name,))
     try:
-        subject = json.loads(call.arguments).get(argument) or ""
+        subject = next(filter(None, map(json.loads(call.arguments).get, arguments)), "")
     except (ValueError, AttributeError, RecursionError):
         subject = ""
     return verb, printable(str(subject))

@@ -29,10 +29,12 @@ INVISIBLE = re.compile(
 DEFAULTS = (
     *("node_modules/", ".venv/", ".tox/", ".nox/", ".pytest_cache/", ".mypy_cache/"),
     *(".ruff_cache/", ".hypothesis/", ".gradle/", "*~", "*.pyc"),
+    *("CMakeFiles/", "*.o", "*.lo", "*.a", "*.so", "*.so.[0-9]*", "*.gcda", "*.gcno"),
 )
 # A folder with one of these is a virtual environment or a cache, whatever its name.
 MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
-RULE_FILES = (".gitignore", *MARKERS)
+_BUILD_MARKER, _SOURCE_MARKER = "CMakeCache.txt", "CMakeLists.txt"
+RULE_FILES = (".gitignore", *MARKERS, _BUILD_MARKER)
 
 Rules = list[tuple[int, Pattern]]  # each with the length of its folder's prefix; strongest first
 
@@ -94,9 +96,16 @@ class Ignores:
             known = self._ignored_folders[folder] = (
                 self._ignored_folder(parent(folder))
                 or self._matches(folder, folder=True)
-                or any(os.access(self._disk.full(f"{folder}/{m}"), os.F_OK) for m in MARKERS)
+                or self._is_marked(folder)
             )
         return known
+
+    def _is_marked(self, folder: str) -> bool:
+        def has(file: str) -> bool:
+            return os.access(self._disk.full(f"{folder}/{file}"), os.F_OK)
+
+        # A build that was made among the sources must not hide them.
+        return any(map(has, MARKERS)) or (has(_BUILD_MARKER) and not has(_SOURCE_MARKER))
 
     def _matches(self, path: str, folder: bool) -> bool:
         return _decide(self._rules_in(parent(path)), self._outer[0] + os.fsencode(path), folder)

@@ -17,6 +17,7 @@ from backtrail.code.servers.lookups import Place
 from backtrail.code.servers.manager import NoAnswer
 from backtrail.code.servers.targets import Target, whole_word
 from backtrail.edits import EditRefused, decode
+from backtrail.problems.output import indentation
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.steps import Change, File
 from backtrail.store.contents import name_of
@@ -28,6 +29,7 @@ from backtrail.tools.workspace import Workspace
 T = TypeVar("T")
 _SECONDS, _OUTLINE_SECONDS = 30, 3  # an outline can be had without the server
 _MOST_PLACES, _MOST_SYMBOLS, _LONGEST_LINE, _LONGEST_HOVER = 100, 400, 160, 4_000
+_LONGEST_BODY = 40
 
 Line = Annotated[int, described("A line that has the name, if it is ambiguous", ge=0)]
 Action = Annotated[
@@ -55,7 +57,11 @@ def look_up(
         text = _ask(workspace, path, partial(lookups.hover, target=target))
         text = workspace.timeline.secrets.mask(text)[:_LONGEST_HOVER]
     elif action == "definition":
-        text = _shown(workspace, _ask(workspace, path, partial(lookups.definition, target=target)))
+        mentions = partial(_mentions, workspace, target)
+        places = _ask(
+            workspace, path, partial(lookups.definition, target=target, mentions=mentions)
+        )
+        text = _shown(workspace, places) + (_body(workspace, places[0]) if len(places) == 1 else "")
     else:
         job = partial(lookups.references, target=target, mentions=_mentions(workspace, target))
         text = _shown(workspace, _ask(workspace, path, job))
@@ -178,6 +184,27 @@ def _shown(workspace: Workspace, places: list[Place]) -> str:
     return "\n".join(shown + [f"(There are {more:,} more.)"] * bool(more))
 
 
+def _body(workspace: Workspace, place: Place) -> str:
+    """The rest of a definition, by its indentation. It would be the model's next request."""
+    try:
+        text = decode(_source(workspace, workspace.path(place.path))[1]).text
+    except BacktrailError:
+        return ""
+    lines = Lines(workspace.timeline.secrets.mask(text))
+    depth, last = indentation(lines.line(place.line - 1)), place.line
+    for number in range(place.line + 1, place.line + _LONGEST_BODY + 2):
+        if code := (line := lines.line(number - 1)).strip():
+            if indentation(line) <= depth and (indentation(line) < depth or code[0] not in "{})]"):
+                break
+            last = number
+    numbers = range(place.line + 1, min(last, place.line + _LONGEST_BODY) + 1)
+    shown = "".join(f"\n{n}\t{_shortened(lines.line(n - 1))}" for n in numbers)
+    return shown + "\n(It may go on.)" * (last >= place.line + _LONGEST_BODY - 2)
+
+
 def _code(workspace: Workspace, lines: Lines, number: int) -> str:
-    code = workspace.timeline.secrets.mask(lines.line(number - 1)).strip()
+    return _shortened(workspace.timeline.secrets.mask(lines.line(number - 1)).strip())
+
+
+def _shortened(code: str) -> str:
     return code if len(code) <= _LONGEST_LINE else f"{code[:_LONGEST_LINE]}…"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from backtrail.agent.board import Board
 from backtrail.agent.checks.detecting import detect
-from backtrail.agent.checks.narrowing import Narrowed, narrow
+from backtrail.agent.checks.narrowing import Narrowed, has_many_tests, narrow
 from backtrail.agent.commands import Desk
 from backtrail.agent.shell import Shell
 from backtrail.problems import identity
@@ -75,8 +75,16 @@ class Checker:
 
     def narrowed(self, check: Check, paths: Sequence[str]) -> Narrowed | None:
         """The part to run for a change to `paths`; None if the whole is quick, or the only way."""
-        slow = (self.seconds(check) or 0) >= SLOW_SECONDS
-        return narrow(check, paths, self._timeline) if slow else None
+        return narrow(check, paths, self._timeline) if self.is_slow(check) else None
+
+    def is_slow(self, check: Check) -> bool:
+        seconds = self.seconds(check)
+        return has_many_tests(check, self._timeline) if seconds is None else seconds >= SLOW_SECONDS
+
+    def needs_timing(self, check: Check, paths: Sequence[str]) -> bool:
+        """Whether it has never run, and a part would do if it proved slow."""
+        is_unknown = self.seconds(check) is None and not self.is_slow(check)
+        return is_unknown and narrow(check, paths, self._timeline) is not None
 
     def access_of(self, check: Check) -> set[Access]:
         asked: set[Access] = {"network"} if check.network else set()
@@ -116,7 +124,11 @@ class Checker:
         return await asyncio.to_thread(conclude)
 
     async def try_out(
-        self, check: Check, part: Narrowed | None, overlay: Confinement | None
+        self,
+        check: Check,
+        part: Narrowed | None,
+        overlay: Confinement | None,
+        seconds: float | None,
     ) -> CheckRun:
         """For a trial: no step is recorded, and its problems are not the project's."""
         if part and not part.tests:
@@ -128,7 +140,7 @@ class Checker:
         else:
             command = await self._shell.command(text, folder, self.access_of(check), _NO_WATCH)
         command.output = Excerpt(*_OUTPUT_READ)
-        await command.run(await asyncio.to_thread(self._patience, check), lambda _: None)
+        await command.run(seconds or await asyncio.to_thread(self._patience, check), lambda _: None)
         return await asyncio.to_thread(self._judged, check, part, command)
 
     def _patience(self, check: Check) -> float:
@@ -142,7 +154,8 @@ class Checker:
         run = CheckRun(check, "passed", seconds=command.seconds, output=output[-_OUTPUT_KEPT:])
         if part:
             run = replace(run, tests=part.tests, partial=True)
-        else:
+        elif command.status == 0 or command.seconds >= SLOW_SECONDS or not self.is_slow(check):
+            # A slow suite that fails at once, as on a syntax error, has not become quick.
             self._database.put(f"seconds {pack(check)}", command.seconds)
         if command.status == 0:
             return run

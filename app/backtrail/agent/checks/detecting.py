@@ -10,6 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from backtrail.edits import decode
 from backtrail.processes.programs import find_program, system_python
 from backtrail.protocol.checks import Check, Formatter, Setup
@@ -21,6 +23,8 @@ _NOT_PARTS = {"test", "tests", "testdata", "fixtures", "docs", "doc", "vendor", 
 _NOT_PARTS |= {"example", "examples", "samples", "templates", "benchmark", "benchmarks"}
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "manage.py")
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_WEB_SOURCES = ("*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,html,css,scss,json}",)
+_RUNNERS = ("runtests.py", "tests/runtests.py")
 _WEB_FILES = ("*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,css,json}",)
 
 
@@ -65,15 +69,21 @@ class Place:
 def detect(root: Path, ignores: Ignores) -> Setup:
     found: list[Check | Formatter] = []
     for place in islice(_places(root, ignores), _MOST_FOLDERS):
-        here = [*_python(place), *_javascript(place), *_compiled(place)]
-        found += here
-        if not any(isinstance(each, Check) for each in here) and not place.folder:
-            found += _make(place)
+        here, web = [*_python(place), *_compiled(place)], [*_javascript(place)]
+        if _has_check(here):  # its scripts are then for the web part, not for every change
+            web = [replace(each, covers=each.covers or _WEB_SOURCES) for each in web]
+        found += here + web
+        if not _has_check(here + web) and not place.folder:
+            found += _build(place)
     scripts = [each for each in found if _is_script(each)]
     if any(script.folder for script in scripts) and _delegates(root):
         # The root's script only calls those of its packages.
         found = [each for each in found if each.folder or each not in scripts]
     return Setup.of(found)
+
+
+def _has_check(found: list[Check | Formatter]) -> bool:
+    return any(isinstance(each, Check) for each in found)
 
 
 def _places(root: Path, ignores: Ignores) -> Iterator[Place]:
@@ -112,6 +122,10 @@ def _python(place: Place) -> Iterator[Check | Formatter]:
     tests = _folder_of_tests(place)
     if "manage.py" in place.names and not wants_pytest:
         yield check(f"{python} manage.py test --noinput")
+    elif not wants_pytest and (own := [f for f in _RUNNERS if (place.path / f).is_file()]):
+        yield check(
+            f"{python} {own[0]}" + " --parallel=1" * _cannot_report_in_parallel(place, own[0])
+        )
     elif (wants_pytest and (tests is not None or "pytest" in config)) or (
         tests is not None and _is_installed("pytest", place, has_venv)
     ):
@@ -137,12 +151,28 @@ def _python(place: Place) -> Iterator[Check | Formatter]:
         target = "" if named else " src" if "src" in place.names else " ."
         yield check(f"{runner}mypy --no-pretty{target}")
     if "[tool.black]" in config or "id: black" in hooks:
-        yield Formatter(f"{runner}black -q --stdin-filename {{file}} -", place.folder, ("*.py",))
+        if has("black"):
+            command = f"{runner}black -q --stdin-filename {{file}} -"
+            yield Formatter(command, place.folder, ("*.py",))
     elif re.search(
         r"\[(tool\.ruff\.)?format\]|ruff[ -]format", ruff + hooks + place.text("Makefile")
     ):
         command = f"{runner}ruff format --force-exclude --stdin-filename {{file}}"
         yield Formatter(command, place.folder, ("*.py",))
+
+
+def _cannot_report_in_parallel(place: Place, runner: str) -> bool:
+    """Without tblib, Django's parallel runner crashes at the first failure."""
+    folder, _, script = f"{place.folder}/{runner}".lstrip("/").rpartition("/")
+    text = Place(place.root, folder).text(script)
+    places = (
+        f"{v}/{lib}/site-packages/tblib" for v in (".venv", "venv") for lib in ("lib/*", "Lib")
+    )
+    return (
+        "django" in text
+        and '"--parallel"' in text
+        and not any(any(place.path.glob(p)) for p in places)
+    )
 
 
 def _folder_of_tests(place: Place) -> str | None:
@@ -205,10 +235,28 @@ def _compiled(place: Place) -> Iterator[Check | Formatter]:
         yield Formatter(command, place.folder, ("*.{c,h,cc,cpp,cxx,hh,hpp}",))
 
 
-def _make(place: Place) -> Iterator[Check]:
-    if rules := place.text("Makefile", "makefile", "GNUmakefile"):
+def _build(place: Place) -> Iterator[Check]:
+    """Beside CMake's tests, a Makefile is seldom more than a fallback."""
+    rules, lists = place.text("Makefile", "makefile", "GNUmakefile"), place.text("CMakeLists.txt")
+    has_tests = re.search(r"(?im)^[ \t]*(enable_testing *\(|include *\( *CTest\b)", lists)
+    if has_tests or (lists and not rules):
+        folder = _cmake_folder(place)
+        tests = f" && ctest --test-dir {folder} --output-on-failure" * bool(has_tests)
+        yield Check(
+            # The list of compile commands is what tells clangd the project's flags.
+            f"cmake -B {folder} -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+            f" && cmake --build {folder} -j {os.cpu_count() or 1}{tests}"
+        )
+    elif rules:
         target = re.search(r"(?m)^(test|check) *:(?!=)", rules)
         yield Check(f"make {target[1]}" if target else "make")
+
+
+def _cmake_folder(place: Place) -> str:
+    """One that is configured already, or else one that holds nothing of the project's."""
+    plain = (name for name in sorted(place.names) if re.fullmatch(r"\w[\w.-]*", name))
+    configured = (name for name in plain if os.path.isfile(place.path / name / "CMakeCache.txt"))
+    return next(configured, "build-cmake" if Place(place.root, "build").names else "build")
 
 
 def _is_script(check: Check | Formatter) -> bool:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -16,6 +16,9 @@ from backtrail.timeline.paths import name, parent, within
 from backtrail.timeline.timeline import Timeline
 
 _PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
+_PYTHON_RUNNER = re.compile(r"\bpytest\b|\bunittest\b|manage\.py test\b")
+_OWN_RUNNER = re.compile(r"(?:^|\s)(?:\./)?(?:([\w/]+)/)?runtests\.py(?=(?: +-\S+| +\d+)*$)")
+_MANY_TEST_FILES = 200
 _SCRIPT = re.compile(r"(npm|pnpm|yarn|bun) (?:run )?([\w:-]+)")
 _SHELL_SYNTAX = re.compile(r"[;&|<>`$\n]")
 
@@ -59,8 +62,8 @@ def _narrow(check: Check, paths: Sequence[str], timeline: Timeline) -> Narrowed 
     if _SHELL_SYNTAX.search(command + runs):
         return None
     given = [from_folder(path, check.folder) for path in paths]
-    if re.search(r"\bpytest\b|\bunittest\b|manage\.py test\b", command):
-        tests = [from_folder(path, check.folder) for path in _python_tests(check, paths, timeline)]
+    if (top := _python_top(check, timeline)) is not None:
+        tests = [from_folder(path, top) for path in _python_tests(top, paths, timeline)]
         return _python(command, tests, folder)
     if re.search(r"\bjest\b", runs):
         rest = " --" * (bool(script) and command.startswith("npm"))
@@ -73,6 +76,29 @@ def _narrow(check: Check, paths: Sequence[str], timeline: Timeline) -> Narrowed 
         packages = [package for package in packages if any((folder / package).glob("*.go"))]
         return Narrowed(command.replace("./...", quoted(packages)), tuple(packages))
     return None
+
+
+def has_many_tests(check: Check, timeline: Timeline) -> bool:
+    """Whether a suite is so large that it need not be timed to be called slow."""
+    top = _python_top(check, timeline)
+    return top is not None and any(islice(_test_files(top, timeline), _MANY_TEST_FILES, None))
+
+
+def _python_top(check: Check, timeline: Timeline) -> str | None:
+    """The folder from which its runner takes the names of Python tests, if it takes any."""
+    if _PYTHON_RUNNER.search(check.command):
+        return check.folder
+    if own := _OWN_RUNNER.search(check.command):
+        top = "/".join(filter(None, (check.folder, own[1])))
+        # A project's own script may take anything. One that wraps Django's runner takes labels.
+        script = Place(timeline.root, top).text("runtests.py")
+        return top if "django" in script and re.search("argv|argparse", script) else None
+    return None
+
+
+def _test_files(top: str, timeline: Timeline) -> Iterator[str]:
+    files = project_files(timeline.tracker.disk, timeline.tracker.scanner.ignores, top, "*test*.py")
+    return (path for path, _ in files if _PYTHON_TEST.search(path))
 
 
 def _python(command: str, tests: list[str], folder: Path) -> Narrowed:
@@ -91,22 +117,30 @@ def _python(command: str, tests: list[str], folder: Path) -> Narrowed:
     return Narrowed(f"{command.partition(' discover')[0]} {quoted(modules)}", tuple(tests))
 
 
-def _python_tests(check: Check, paths: Sequence[str], timeline: Timeline) -> list[str]:
+def _python_tests(top: str, paths: Sequence[str], timeline: Timeline) -> list[str]:
     """Tests that changed, that are named for a changed module, or that import one."""
-    modules = {_module(path) for path in paths if path.endswith(".py")} - {"", "conftest"}
+    sources = [p for p in paths if p.endswith(".py") and _module(p) not in ("", "conftest")]
+    modules = set(map(_module, sources))
     under = [parent(path) for path in paths if name(path) == "conftest.py"]
-    names = "|".join(map(re.escape, modules)).encode() or b"(?!)"
-    imports = re.compile(rb"(?m)^[ \t]*(?:from|import) [^\n]*\b(?:%s)\b" % names)
-    tracker, found = timeline.tracker, []
-    for path, _ in project_files(tracker.disk, tracker.scanner.ignores, check.folder, "*test*.py"):
-        if not _PYTHON_TEST.search(path):
-            continue
+    names = "|".join({_as_imported(path, timeline.root) for path in sources}).encode() or b"(?!)"
+    imports = re.compile(rb"(?m)^[ \t]*(?:from|import) (?:%s)\b" % names)
+    found = []
+    for path in _test_files(top, timeline):
         subject = _module(path).removeprefix("test_").removesuffix("_test")
         related = path in paths or subject in modules or any(within(path, f) for f in under)
         with suppress(OSError):
             if related or imports.search((timeline.root / path).read_bytes()):
                 found.append(path)
     return found
+
+
+def _as_imported(path: str, root: Path) -> str:
+    """A pattern. Many modules of a large project share a name; their packages tell them apart."""
+    module, package = re.escape(_module(path)), parent(path.removesuffix("/__init__.py"))
+    if not (package and (root / package / "__init__.py").exists()):
+        return rf"[^\n]*\b{module}"
+    within_it = rf"(?:[^\n]*\b{re.escape(name(package))}|\.+)"
+    return rf"{within_it}(?:\.?| import (?:\([^)]{{0,2000}}|[^\n]*))\b{module}"
 
 
 def _module(path: str) -> str:

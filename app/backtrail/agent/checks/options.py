@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from backtrail.agent.checks import checker
 from backtrail.agent.checks.checker import Checker, compared
 from backtrail.agent.checks.narrowing import covered
 from backtrail.agent.checks.trials import NO_CHANGE, Parts, Trials, Void
@@ -49,33 +50,33 @@ class Options:
 
     def parts(self, fork: Fork, checks: Sequence[Check]) -> Parts:
         """The same tests for every option, so that their verdicts compare. Blocks."""
-        paths = {change.path for option in fork.options for change in option.changes}
-        bearing = ((check, covered(check, paths)) for check in checks)
-        return [(check, self._checker.narrowed(check, mine)) for check, mine in bearing if mine]
+        return [(c, self._checker.narrowed(c, paths)) for c, paths in _bearing(fork, checks)]
 
     def seconds(self, fork: Fork, checks: Sequence[Check]) -> float | None:
         """How long one option's trial is expected to take. Blocks."""
-        if took := [run.seconds for run in self._get(fork, 0).runs]:
-            return sum(took)
-        known = [self._checker.seconds(check) for check, _ in self.parts(fork, checks)]
+        took = {run.check: run.seconds for run in self._get(fork, 0).runs}
+        known = [took.get(c, self._checker.seconds(c)) for c, _ in _bearing(fork, checks)]
         return None if None in known else sum(filter(None, known))
+
+    def due(self, fork: Fork, checks: Sequence[Check]) -> list[int]:
+        """The options that have no present verdict from these checks. Blocks."""
+        bearing = [check for check, _ in _bearing(fork, checks)]
+        pairs = enumerate(zip(fork.options, self.stored(fork), strict=True), 1)
+        return [n for n, (option, t) in pairs if option.changes and not t.is_current_for(bearing)]
 
     async def try_all(self, fork: Fork, checks: Sequence[Check]) -> None:
         """Try those that have no present verdict. A change meanwhile leaves them out of date."""
+        if not (due := await asyncio.to_thread(self.due, fork, checks)):
+            return
         stored = await asyncio.to_thread(self.stored, fork)
         parts = await asyncio.to_thread(self.parts, fork, checks)
-        due = [
-            number
-            for number, (option, trial) in enumerate(zip(fork.options, stored, strict=True), 1)
-            if option.changes and not trial.is_current_for([check for check, _ in parts])
-        ]
-        if not due:
-            return
         try:
             for number in due if parts else ():
                 self._emit(Tried(fork.call, number, replace(stored[number - 1], running=True)))
+            if timed := await self._timed(fork, checks):
+                parts = await asyncio.to_thread(self.parts, fork, checks)
             async with asyncio.TaskGroup() as group:
-                baseline = group.create_task(self._baseline(fork, parts))
+                baseline = group.create_task(self._baseline(fork, parts, timed))
                 for number in due:
                     group.create_task(self._try(fork, number, parts, baseline))
         except* Stale:
@@ -90,8 +91,24 @@ class Options:
             for number, trial in enumerate(await to_the_end(self.stored, fork), 1):
                 self._emit(Tried(fork.call, number, trial))
 
-    async def _baseline(self, fork: Fork, parts: Parts) -> tuple[CheckRun, ...]:
-        known = await asyncio.to_thread(lambda: [self._checker.last(check) for check, _ in parts])
+    async def _timed(self, fork: Fork, checks: Sequence[Check]) -> dict[Check, CheckRun]:
+        """A first run is given up if it proves slow, or each option would run the whole suite."""
+        unknown = await asyncio.to_thread(
+            lambda: [
+                (c, None) for c, p in _bearing(fork, checks) if self._checker.needs_timing(c, p)
+            ]
+        )
+        runs = (
+            await self._trials.attempt(NO_CHANGE, unknown, checker.SLOW_SECONDS) if unknown else ()
+        )
+        return {run.check: run for run in runs}
+
+    async def _baseline(
+        self, fork: Fork, parts: Parts, timed: dict[Check, CheckRun]
+    ) -> tuple[CheckRun, ...]:
+        known = await asyncio.to_thread(
+            lambda: [timed.get(check) or self._checker.last(check) for check, _ in parts]
+        )
         runs = tuple(replace(run, step=None) for run in known if run)
         if len(runs) < len(parts) or any(part for _, part in parts):
             runs = await self._trials.attempt(NO_CHANGE, parts)
@@ -131,3 +148,8 @@ class Options:
         trial = replace(trial, moment=self._trials.moment())
         self._database.put(f"trial {fork.step} {fork.call} {number}", trial)
         return trial
+
+
+def _bearing(fork: Fork, checks: Sequence[Check]) -> list[tuple[Check, list[str]]]:
+    paths = {change.path for option in fork.options for change in option.changes}
+    return [(check, mine) for check in checks if (mine := covered(check, paths))]

@@ -69,7 +69,9 @@ class Trials:
     def _bears(self, step: Step) -> bool:
         return step.id not in self._reports and matters(step)
 
-    async def attempt(self, plan: Plan, parts: Parts) -> tuple[CheckRun, ...]:
+    async def attempt(
+        self, plan: Plan, parts: Parts, seconds: float | None = None
+    ) -> tuple[CheckRun, ...]:
         """Raises Void if the files changed meanwhile."""
         await asyncio.wrap_future(self._timeline.tracker.indexed)
         in_place = await self.in_place()
@@ -81,7 +83,7 @@ class Trials:
             for check, part in parts:
                 stage = self._applied(plan) if in_place else self._overlaid(plan, check)
                 async with stage as confinement:
-                    trying = self._checker.try_out(check, part, confinement)
+                    trying = self._checker.try_out(check, part, confinement, seconds)
                     runs.append(await (self._until_a_save(trying, began) if in_place else trying))
             await asyncio.to_thread(self._check_unedited, began, in_place)
             return tuple(runs)

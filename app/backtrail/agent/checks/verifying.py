@@ -37,7 +37,7 @@ async def _baseline(run: Run, turn: Turn, check: Check, paths: Sequence[str]) ->
         await run.desk.after_git(run.timeline.tracker.catch_up)
         if last := await asyncio.to_thread(run.checker.last, check):
             return [replace(last, step=None, before=None, old=0)]  # not this turn's step
-        if (await asyncio.to_thread(run.checker.seconds, check) or 0) < checker.SLOW_SECONDS:
+        if not await asyncio.to_thread(run.checker.is_slow, check):
             # Given up if it proves slow: an edit should not wait minutes for this.
             seconds = checker.SLOW_SECONDS
             runs.append(await run.checker.run(run.desk, check, run.chat.turn, seconds=seconds))

@@ -1,6 +1,7 @@
 """Definitions, references, types and symbols."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from backtrail.code.outline import Symbol
@@ -18,6 +19,7 @@ from backtrail.code.servers.documents import path_of
 from backtrail.code.servers.targets import Target
 
 _CALLABLES = (6, 9, 12)  # methods, constructors and functions
+_HEADERS, _MOST_OPENED = (".h", ".hh", ".hpp", ".hxx"), 10
 _VALUES = (13, 14)  # variables and constants
 
 
@@ -26,8 +28,31 @@ class Place(NamedTuple):
     line: int  # from 1
 
 
-def definition(client: Client, target: Target) -> list[Place]:
-    return _places(client, ask_about(client, target, "definition")[1])
+def definition(
+    client: Client, target: Target, mentions: Callable[[], Sequence[str]]
+) -> list[Place]:
+    places = _places(client, ask_about(client, target, "definition")[1])
+    if client.kind.sees_only_open_files and places and places[0].path.endswith(_HEADERS):
+        return _bodies(client, target.word, places[0], mentions()) or places
+    return places
+
+
+def _bodies(client: Client, word: str, declared: Place, mentions: Sequence[str]) -> list[Place]:
+    """With no index, a server stops at a declaration. From the body, it leads back to that."""
+    stem = PurePosixPath(declared.path).stem
+    sources = [path for path in mentions if not path.endswith(_HEADERS)]
+    sources.sort(key=lambda path: PurePosixPath(path).stem != stem)
+    for path in sources[:_MOST_OPENED]:
+        found = [
+            Place(path, symbol.line)
+            for symbol in outline(client, path)
+            if symbol.name.rpartition("::")[2] == word
+            and declared
+            in _places(client, ask_about(client, Target(path, word, symbol.line), "definition")[1])
+        ]
+        if found:
+            return found
+    return []
 
 
 def references(client: Client, target: Target, mentions: Sequence[str]) -> list[Place]:

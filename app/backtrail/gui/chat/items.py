@@ -25,7 +25,7 @@ from backtrail.protocol.checks import Check, CheckRun
 from backtrail.protocol.messages import ToolCall, ToolResult, describe_call
 
 _ICONS = {"Read": "file", "Search": "search", "List": "folder", "Edit": "edit", "Write": "edit"}
-_ICONS |= {"Run": "terminal", "Ask": "branch"}
+_ICONS |= {"Run": "terminal", "Ask": "branch", "Look up": "search", "Rename": "edit"}
 _LONGEST_TEXT, _LONGEST_LINE = 30_000, 2_000
 
 

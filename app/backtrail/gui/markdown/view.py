@@ -3,7 +3,7 @@
 import asyncio
 import math
 
-from PySide6.QtCore import QMimeData, QSize, Qt, QTimer, QUrl, Signal
+from PySide6.QtCore import QEvent, QMimeData, QSize, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import (
     QCursor,
     QDesktopServices,
@@ -20,7 +20,7 @@ from shiboken6 import isValid
 from backtrail.gui.markdown import rendering
 from backtrail.gui.markdown.pieces import Start, piece_at
 from backtrail.gui.markdown.rendering import Found
-from backtrail.gui.theme import theme
+from backtrail.gui.theme import theme, without_ligatures
 from backtrail.gui.widgets import tip
 
 LONGEST_TEXT = 100_000
@@ -44,6 +44,7 @@ class Markdown(QTextBrowser):
         self.setAcceptDrops(False)
         self.document().setDocumentMargin(0)
         self.document().setIndentWidth(20)
+        self._join_no_letters()
         self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
         self.anchorClicked.connect(self._follow)
         self.highlighted.connect(self._explain)
@@ -64,6 +65,14 @@ class Markdown(QTextBrowser):
             self._start_again()
         elif self.source_text != before and len(before) <= LONGEST_TEXT and self.is_drawn:
             self._draw_piece()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)  # which hands a new font to the document
+        if event.type() == QEvent.Type.FontChange:
+            self._join_no_letters()
+
+    def _join_no_letters(self) -> None:
+        self.document().setDefaultFont(without_ligatures(self.font()))
 
     def _start_again(self) -> None:
         # The last piece: where it starts in the text and in the document, and what came before.

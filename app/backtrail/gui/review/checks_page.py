@@ -38,6 +38,7 @@ class Entry(QFrame):
         self.command.setCursorPosition(0)
         self.folder = named(QLineEdit(owner.folder, placeholderText="In folder: the top"), "Folder")
         self.covers = named(QLineEdit(" ".join(owner.covers)), "Paths that it covers")
+        self.covers.setCursorPosition(0)
         self.covers.setPlaceholderText("For paths: all in that folder")
         self.network = QCheckBox("Needs the network or a local service")
         self.network.setChecked(isinstance(owner, Check) and owner.network)

@@ -2,6 +2,7 @@
 
 from backtrail.problems.readers import (
     annotated,
+    c_tests,
     diagnostics,
     fallback,
     go,
@@ -20,6 +21,7 @@ READERS = (
     *stacks.READERS,
     *go.READERS,
     *native.READERS,
+    *c_tests.READERS,
     *scripts.READERS,
     *annotated.READERS,
     *diagnostics.READERS,

@@ -53,6 +53,8 @@ def traceback(output: Output, at: int, start: re.Match[str]) -> int:
         return max(end, at + 1)  # a stack that was only printed
     first, end = end + 1, _message_end(output, lines, end + 1)
     message = [raised["message"] or "", *(lines[at] for at in range(first, end))]
+    if raised["kind"].endswith("Warning") and output[at - 2].startswith("Exception ignored"):
+        return end  # from a finaliser, where it stopped nothing
     causes: list[Problem] = []
     if prefix.endswith("  | "):
         lines = _Margin(output, prefix.removesuffix("  | "))
