@@ -8,6 +8,7 @@ import pytest
 from backtrail.agent.checks import checker, narrowing
 from backtrail.agent.moves import turn_of
 from backtrail.agent.running_commands import changed_files
+from backtrail.edits.names import definitions
 from backtrail.problems import parse
 from backtrail.processes.progress import without_progress
 from backtrail.protocol.checks import Check, Setup
@@ -130,6 +131,11 @@ def test_a_finalisers_warning_is_no_problem():
         'Traceback (most recent call last):\n  File "pool.py", line 268, in __del__\n{}: unclosed\n'
     )
     assert [len(parse(text.format(kind))) for kind in ("ResourceWarning", "OSError")] == [0, 1]
+
+
+def test_a_function_whose_type_is_in_a_macro_is_named():
+    code = b"API(int) other(void);\nAPI(item *) total(int n)\n{\n    return 1;\n}\n"
+    assert list(definitions(code)) == [(2, 0, "total")]
 
 
 def test_a_lookup_is_described_by_its_name_or_else_its_file():

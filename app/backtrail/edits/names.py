@@ -28,6 +28,8 @@ _DEFINITIONS = [
 ]
 # C, Java and JavaScript methods have no keyword: only the brace after them tells them from calls.
 _SIGNATURE = re.compile(rf"(?P<type>(?:[\w:<>\[\],*&~?]++ ++)*+[*&]*+(?:\w++::)*+~?){_NAME} ?\(")
+# A C library wraps its return types to export them, as in `API(int) total(void)`.
+_WRAPPED_TYPE = re.compile(rb"\A(\s*+(?:static )?[A-Z]\w*+)\([^()]*+\)(?= ++\*?\w++ ?\()")
 _CONTROL = re.compile(
     r"\b(?:if|else|elif|for|foreach|while|switch|catch|with|return|match|case|do|try|new|await"
     r"|throw|using|lock|synchronized|function|func|go|defer|assert|in|and|or|not|yield)\b"
@@ -93,7 +95,7 @@ class _Outline:
                 yield self.name(owner) or ""
 
     def name(self, n: int) -> str | None:
-        line = decode(self.lines[n]).text.strip()[:_LONGEST]
+        line = decode(_WRAPPED_TYPE.sub(rb"\1", self.lines[n])).text.strip()[:_LONGEST]
         if self.headings:
             return line.strip("# ").replace("`", "")
         for pattern in _DEFINITIONS:
@@ -107,7 +109,7 @@ class _Outline:
     def _opens_body(self, n: int) -> bool:
         """Whether the brackets that open on this line are followed by a brace."""
         text = b" ".join(line[:_LONGEST] for line in self.lines[n : n + 8])
-        depth = 0
+        text, depth = _WRAPPED_TYPE.sub(rb"\1", text), 0
         for bracket in re.finditer(rb"[()]", text):
             depth += 1 if bracket[0] == b"(" else -1
             if not depth:
