@@ -44,6 +44,17 @@ def package(**scripts):
         ({"package.json": "{broken"}, []),
         (
             {
+                "package.json": package(lint="eslint . && npm run types", types="tsc --noEmit"),
+                "tsconfig.json": "{}",
+                "biome.json": "{}",
+                "node_modules/.bin/tsc": "",
+                "harness/package.json": package(),
+                "harness/tsconfig.json": "{}",
+            },
+            ["npm run lint"],
+        ),
+        (
+            {
                 "package.json": "\ufeff" + package(test="jest", lint="eslint --fix"),
                 ".prettierrc": "",
             },

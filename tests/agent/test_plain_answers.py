@@ -1,15 +1,19 @@
 """What the model is told holds the part that matters, once."""
 
+import json
 import shlex
 import sys
 
 import pytest
 
 from backtrail.problems import for_model, identity, parse
-from backtrail.protocol.checks import Check
+from backtrail.processes.progress import without_progress
+from backtrail.protocol.checks import Check, Setup
+from backtrail.protocol.messages import ToolCall, describe_call
 from backtrail.protocol.plans import Choose
 from backtrail.protocol.problems import Frame, Problem
 from support.chats import offer
+from support.harness import edit, run, until
 from support.strict_server import call, say
 
 MOCHA = """\
@@ -80,3 +84,44 @@ async def test_the_model_hears_that_the_chosen_option_failed_its_trial(bench, nu
     await bench.do(Choose(bench.chat.id, number))
     result = bench.chat.branch[-1].body.text
     assert ("was tried" in result, "ZeroDivisionError" in result) == (told, told)
+
+
+def test_many_passing_tests_are_left_out_but_no_failure_or_print():
+    suite = "\n  cart\n    total\n" + "      ✔ adds\n" * 20
+    output = f"{suite}{suite}      1) rounds\nprinted\n{suite}\n  60 passing\n  1 failing"
+    lines = without_progress(output).split("\n")
+    assert len(lines) < 12 and {"      1) rounds", "printed", "  60 passing"} <= set(lines)
+    assert without_progress(suite) == suite
+
+
+def test_an_edit_of_several_files_is_not_shown_as_of_one():
+    arguments = {"path": "a.py", "more": [{"path": "a.py"}, {"path": "b.py"}, {"path": "b.py"}]}
+    described = describe_call(ToolCall("1", "edit_file", json.dumps(arguments)))
+    assert described == ("Edit", "a.py and 1 more")
+
+
+async def test_a_commit_message_is_not_drafted_from_steps_that_changed_nothing(bench):
+    await bench.open()
+    await bench.model_does(edit("a.txt", "", "a\n"), run("echo idle"))
+    bench.server.script(say("Add a"))
+    steps = await bench.steps(commands=True)
+    await bench.project.history.commit_message([step.id for step in steps], bench.model)
+    assert len(steps) == 2 and "echo idle" not in str(bench.server.requests[-1]["messages"])
+
+
+async def test_a_checks_problems_outlast_a_restart(bench):
+    bench.write("a.txt", "")
+    check = Check(f"{shlex.quote(sys.executable)} -S -c 1/0")
+    await bench.open()
+    await bench.project.checks.confirm(Setup((check,)))
+    await bench.project.run_checks([check])
+    await bench.close()
+    await bench.open(servers="always")
+    await until(lambda: bench.project.problems.posted(check))
+
+
+def test_a_run_of_library_frames_keeps_the_one_that_threw():
+    frames = [f"    at f{n} (node_modules/x/a.js:{n}:1)" for n in range(9)]
+    own = "    at main (cart.js:1:1)"
+    told = without_progress("\n".join([*frames, own])).split("\n")
+    assert told == [frames[0], "[8 library frames left out]", own]

@@ -93,14 +93,17 @@ def step_sources(timeline: Timeline, ids: Sequence[int]) -> dict[Source, str]:
     steps = timeline.steps.among(ids)
     rounds = sum_of(steps)
     diffs = (timeline.review.for_model(each, _MOST_DIFF // len(rounds)) for each in rounds)
-    titles = "\n".join(f"- {step.author}: {step.title}" for step in steps[-200:])
+    titles = "\n".join(f"- {step.author}: {step.title}" for step in _telling(steps)[-200:])
     return {"timeline": titles, "diff": "".join(diffs)}
+
+
+def _telling(steps: Sequence[Step]) -> Sequence[Step]:
+    return [step for step in steps if step.changes] or steps
 
 
 def plain_commit_message(steps: Sequence[Step]) -> str:
     """A draft that needs no model."""
-    telling = [step for step in steps if step.changes] or steps
-    titles = list(dict.fromkeys(step.label or step.title for step in telling))
+    titles = list(dict.fromkeys(step.label or step.title for step in _telling(steps)))
     return "\n".join([titles[0], "", *(f"- {title}" for title in titles[1:])]).strip()
 
 

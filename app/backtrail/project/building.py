@@ -59,6 +59,10 @@ def build(
         except BacktrailError as error:
             emit(Trouble(error.cause, error.action))
 
+    def recall(indexed: "Future[None]") -> None:
+        if not indexed.exception():
+            checker.recall()
+
     timeline = Timeline(root, database, settings().limits, hear)
     timeline.secrets.add_environment(os.environ)
     timeline.tracker.indexed.add_done_callback(recover)
@@ -71,6 +75,7 @@ def build(
     options = Options(timeline, database, checker, trials, servers, emit)
     if onlooker := Onlooker(timeline, servers, board, emit) if use == "always" else None:
         cleanup.callback(onlooker.close)
+        timeline.tracker.indexed.add_done_callback(recall)
     cleanup.callback(servers.close)
     cleanup.callback(timeline.tracker.stop)
     cleanup.callback(shell.sandbox.close)

@@ -335,7 +335,7 @@ def steps_of(body: Body) -> list[int]:
 _VERBS: dict[str, tuple[str, ...]] = {
     "read_file": ("Read", "path"),
     "search": ("Search", "pattern"),
-    "list_files": ("List", "path"),
+    "list_files": ("List", "path", "glob"),
     "look_up": ("Look up", "name", "path"),
     "rename_symbol": ("Rename", "name"),
     "reveal_secret": ("Reveal", "path"),
@@ -353,7 +353,12 @@ def describe_call(call: ToolCall) -> tuple[str, str]:
     """A verb and its object, for people."""
     verb, *arguments = _VERBS.get(call.name, (call.name,))
     try:
-        subject = next(filter(None, map(json.loads(call.arguments).get, arguments)), "")
+        given = json.loads(call.arguments)
+        subject = next(filter(None, map(given.get, arguments)), "")
+        if call.name == "edit_file" and isinstance(more := given.get("more"), list):
+            others = {str(each.get("path")) for each in more if isinstance(each, dict)}
+            if count := len(others - {str(subject)}):
+                subject = f"{subject} and {count} more"
     except (ValueError, AttributeError, RecursionError):
         subject = ""
     return verb, printable(str(subject))

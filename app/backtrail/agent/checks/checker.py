@@ -73,6 +73,12 @@ class Checker:
         )
         return None if since else run
 
+    def recall(self) -> None:
+        """List the problems of those last runs that still hold, as after a restart."""
+        for check in self.confirmed.checks if self.confirmed else ():
+            if run := self.last(check):
+                self._board.post(check, run.problems)
+
     def narrowed(self, check: Check, paths: Sequence[str]) -> Narrowed | None:
         """The part to run for a change to `paths`; None if the whole is quick, or the only way."""
         return narrow(check, paths, self._timeline) if self.is_slow(check) else None

@@ -199,7 +199,7 @@ def _javascript(place: Place) -> Iterator[Check | Formatter]:
     scripts = {k: v for k, v in place.scripts.items() if not re.search(r"--(fix|write)\b", v)}
     if types := next((n for n in ("typecheck", "type-check", "check-types") if n in scripts), None):
         yield Check(f"{manager} run {types}", place.folder)
-    elif "tsconfig.json" in place.names and place.has_here_or_above("node_modules/.bin/tsc"):
+    elif _is_compiled_apart(place) and not _runs_tsc("lint", scripts):
         # A configuration of nothing but references has no files of its own to check.
         refers = '"references"' in place.text("tsconfig.json")
         yield Check("tsc -b" if refers else "tsc --noEmit", place.folder)
@@ -208,11 +208,37 @@ def _javascript(place: Place) -> Iterator[Check | Formatter]:
     if "no test specified" not in scripts.get("test", "no test specified"):
         yield Check(f"{manager} run test", place.folder)
     if not place.names.isdisjoint(("biome.json", "biome.jsonc")):
-        yield Formatter("biome format --stdin-file-path {file}", place.folder, _WEB_FILES)
-    elif "prettier" in place.package or any(
-        name.startswith((".prettierrc", "prettier.config.")) for name in place.names
-    ):
+        if _may_have("biome", place):
+            yield Formatter("biome format --stdin-file-path {file}", place.folder, _WEB_FILES)
+    elif (
+        "prettier" in place.package
+        or any(name.startswith((".prettierrc", "prettier.config.")) for name in place.names)
+    ) and _may_have("prettier", place):
         yield Formatter("prettier --stdin-filepath {file}", place.folder, _WEB_FILES)
+
+
+def _is_compiled_apart(place: Place) -> bool:
+    """A folder with no compiler of its own, in a project of one package, is checked with that."""
+    if "tsconfig.json" not in place.names:
+        return False
+    top = Place(place.root, "")
+    has_parts = "workspaces" in top.package or "pnpm-workspace.yaml" in top.names
+    if "tsconfig.json" in top.names and not has_parts:
+        return os.path.exists(place.path / "node_modules/.bin/tsc")
+    return place.has_here_or_above("node_modules/.bin/tsc")
+
+
+def _runs_tsc(name: str, scripts: dict[str, str]) -> bool:
+    """Whether this script, or one that it names, checks the types of the whole package."""
+    own = scripts.get(name, "")
+    texts = [own, *(scripts[word] for word in own.split() if word in scripts)]
+    return any(re.search(r"(^|[ &;])tsc( --noEmit| -b)* *($|[&;])", text) for text in texts)
+
+
+def _may_have(tool: str, place: Place) -> bool:
+    """Before the packages are installed, there is no telling."""
+    is_there = place.has_here_or_above(f"node_modules/.bin/{tool}") or find_program(tool)
+    return bool(is_there) or not place.has_here_or_above("node_modules")
 
 
 def _compiled(place: Place) -> Iterator[Check | Formatter]:
