@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import assert_never
 
 from msgspec.structs import replace
@@ -22,7 +22,7 @@ from backtrail.agent.threads import to_the_end
 from backtrail.chat.notes import add_personal_note
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Answer, Fork, Intent, ToolCall, ToolResult
-from backtrail.protocol.plans import Conflicted
+from backtrail.protocol.plans import Conflicted, Stale
 from backtrail.protocol.steps import Change, File, Step
 from backtrail.protocol.value import printable
 from backtrail.store.contents import MissingContent
@@ -31,7 +31,7 @@ from backtrail.tools import tool
 from backtrail.tools.footprint import ONLY_READS, Footprint
 from backtrail.tools.workspace import Workspace
 
-_MOST_FORMATTING = 3_000
+_MOST_FORMATTING, _MOST_MERGES = 3_000, 5
 
 
 async def use_tool(run: Run, call: ToolCall, answer: Answer | None) -> None:
@@ -187,14 +187,6 @@ def _write(run: Run, call: ToolCall, write: tool.Write) -> bool:
         return False
     contents = dict(write.contents)
     changes = formatted(write.changes, contents, run.terms.setup.formatters, timeline, run.shell)
-    plan = timeline.apply(Step("model", "", changes, turn=run.chat.turn), contents)
-    if plan.conflicts:
-        raise BacktrailError(
-            str(Conflicted(plan.conflicts)), "Read the file again, and keep the user's changes."
-        )
-    if not plan.step.changes:
-        run.chat.append(run.result(call.id, "The file already has that content."))
-        return True
 
     def landed(step: Step) -> None:
         outcome = {c.path: c.after.content for c in step.changes if isinstance(c.after, File)}
@@ -208,8 +200,23 @@ def _write(run: Run, call: ToolCall, write: tool.Write) -> bool:
             text += " It was merged with changes made since you read the file."
         run.chat.append(run.result(call.id, text, step=step, saw=saw))
 
-    run.chat.append(Intent(call.id))
-    timeline.commit(plan, landed)
+    for tries in count(1):
+        plan = timeline.apply(Step("model", "", changes, turn=run.chat.turn), contents)
+        if plan.conflicts:
+            raise BacktrailError(
+                str(Conflicted(plan.conflicts)), "Read the file again, and keep the user's changes."
+            )
+        if not plan.step.changes:
+            run.chat.append(run.result(call.id, "The file already has that content."))
+            break
+        if tries == 1:
+            run.chat.append(Intent(call.id))
+        try:
+            timeline.commit(plan, landed)
+            break
+        except Stale:  # a save came in between; merging again is cheaper than asking the model
+            if tries == _MOST_MERGES:
+                raise
     return True
 
 

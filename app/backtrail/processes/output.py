@@ -5,6 +5,8 @@ import re
 import sys
 
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
+_ODD = "\0-\x08\ufffd"
+_GARBLED = re.compile(f"[{_ODD}](?:[^{_ODD}]{{0,32}}+[{_ODD}]){{15,}}+")
 
 
 def _as_console_text(error: UnicodeError) -> tuple[str, int]:
@@ -18,8 +20,15 @@ codecs.register_error("console", _as_console_text)
 
 
 def plain(text: str) -> str:
-    """Without colours and cursor movements."""
+    """Without colours, cursor movements and binary data, which is dear to send and slow to draw."""
+    if "\ufffd" in text:
+        text = _GARBLED.sub(_unless_text, text)
     return _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+
+
+def _unless_text(run: re.Match[str]) -> str:
+    """Text in another encoding has no control characters, and `find -print0` no bad ones."""
+    return "[binary data]" if "\ufffd" in run[0] and min(run[0]) < "\t" else run[0]
 
 
 class Excerpt:
