@@ -73,11 +73,13 @@ async def test_a_large_projects_map_names_the_files_of_its_code(bench):
     assert "src/shop/: cart.py\ntests/: 100 files" in system
 
 
-@pytest.mark.parametrize(("number", "told"), [(1, True), (2, False)])
-async def test_the_model_hears_that_the_chosen_option_failed_its_trial(bench, number, told):
-    bench.write("a.py", "x = 1\n")
+@pytest.mark.parametrize(
+    ("old", "number", "told"), [("1", 1, True), ("2 / 0", 1, True), ("1", 2, False)]
+)
+async def test_the_model_hears_that_the_chosen_option_failed_its_trial(bench, old, number, told):
+    bench.write("a.py", f"x = {old}\n")
     await bench.open()
-    options = ("Bad", ("a.py", "1", "1 / 0")), ("Good", ("a.py", "1", "2"))
+    options = ("Bad", ("a.py", old, "1 / 0")), ("Good", ("a.py", old, "2"))
     fork = await bench.ask(say(offer(*options)))
     check = Check(f"{shlex.quote(sys.executable)} -S a.py")
     await bench.project.forks.try_options(fork, [check], consent=True)

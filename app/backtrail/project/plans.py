@@ -79,7 +79,9 @@ class Plans:
         failed = [run for run in trial.runs if run.verdict == "failed"]
         lines = ["\nWhen this option was tried:", *(f"`{run.check}` {run}" for run in failed)]
         brought = replace(trial, foreseen=()).problems  # language servers speak for themselves
-        return "\n".join([*lines, self._workshop.board.told(brought, 2_000)]).rstrip()
+        left = [problem for run in failed for problem in run.problems]
+        told = self._workshop.board.told(brought or left, 2_000 if brought else 800)
+        return "\n".join([*lines, told]).rstrip()
 
     async def _clear_the_folder(self) -> None:
         """A plan must not be made, or written, over a trial's changes."""
