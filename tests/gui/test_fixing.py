@@ -142,6 +142,10 @@ async def test_unchecked_edits_lead_to_an_offer_of_the_detected_check(person, sh
     model.script(say(edit("cart.py", "return 1", "return +1")), say("Edited."))
     await person.opens(shop.root)
     await person.says("go")
+    await person.sees("Set up checks")
+    model.script(say(edit("cart.py", "return +1", "return 1")), say("Edited again."))
+    await person.says("again")  # which puts the offer away, unanswered
+    await person.sees("Edited again.")
     await person.clicks("Set up checks")
     (entry,) = await until(lambda: person.workspace.review.checks.entries)
     entry.command.setText(COMMAND)

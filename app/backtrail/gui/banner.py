@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame
 
@@ -13,6 +14,8 @@ Offer = tuple[str, Callable[[], object]]  # a button's text, and what it does
 
 
 class Banner(QFrame):
+    answered = Signal(str)  # the person has taken or dismissed the offer that has this text
+
     def __init__(self) -> None:
         super().__init__()
         self.hide()
@@ -20,7 +23,7 @@ class Banner(QFrame):
         self._icon, self.message = Icon(""), label(wrap=True)
         self._offer: Offer | None = None
         self.button = Button("", self._take_offer)
-        close = Button("Dismiss", self.hide, "icon", "close")
+        close = Button("Dismiss", self._dismiss, "icon", "close")
         content = row(self._icon, self.message, self.button, close, margins=(16, 6, 8, 6))
         content.setStretch(1, 1)
         self.setLayout(content)
@@ -38,7 +41,11 @@ class Banner(QFrame):
         self.show()
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, self.message.text()))
 
-    def _take_offer(self) -> None:
+    def _dismiss(self) -> None:
         self.hide()
+        self.answered.emit(self.button.text())
+
+    def _take_offer(self) -> None:
+        self._dismiss()
         if self._offer:
             self._offer[1]()

@@ -24,6 +24,8 @@ from backtrail.protocol.messages import Checked, Done, ToolResult
 from backtrail.protocol.plans import Undo
 from backtrail.protocol.problems import Problem
 
+_SET_UP = "Set up checks"
+
 
 class Fixing:
     def __init__(
@@ -75,6 +77,7 @@ class Fixing:
         chat.stop.enabledChanged.connect(lambda: self._enable())
         chat.changed.connect(self._show_verdicts)
         chat.rested.connect(lambda: tasks.start(self._offer_checks()))
+        tasks.banner.answered.connect(self._note_answer)
         self._enable()
 
     def handle(self, event: ProblemsChanged | Diagnosed) -> None:
@@ -209,14 +212,16 @@ class Fixing:
                 f"{words} at {time.strftime('%H:%M', time.localtime(when))}"
             )
 
+    def _note_answer(self, offer: str) -> None:
+        self._offered |= offer == _SET_UP
+
     async def _offer_checks(self) -> None:
-        """Once, when a turn has ended with edits that nothing checked."""
+        """When a turn has ended with edits that nothing checked, until the person answers."""
         chat, checks = self._chat.chat, self._project.checks
         if self._offered or checks.is_confirmed or not (chat and chat.branch):
             return
         edited = any(isinstance(b, ToolResult) and b.changed for b in turn_of(chat.branch).bodies)
         if edited and self._project.outcome(chat) == Done():
-            self._offered = True
             for check in (await checks.detect()).checks[:1]:
-                offer = "Set up checks", partial(self._review.show_checks, self._chat.go_on)
+                offer = _SET_UP, partial(self._review.show_checks, self._chat.go_on)
                 self._tasks.banner.tell(f"After edits, Backtrail can run: {check}", offer=offer)

@@ -106,7 +106,9 @@ class Card(QFrame):
 
     def show_trial(self, trial: Trial) -> None:
         self._trial.setVisible(trial != Trial(moment=trial.moment))
-        self._mark.show_icon(*MARKS["untried" if trial.running else trial.verdict])
+        icon, tone = MARKS["untried" if trial.running else trial.verdict]
+        only_old = tone == "bad" and not any(run.is_regression for run in trial.runs)
+        self._mark.show_icon(*(("warning", "warning") if only_old else (icon, tone)))
         self.result.setText(visible(str(trial)[:1].upper() + str(trial)[1:]))
         self.verdict.setEnabled(bool(trial.runs or trial.foreseen))
         clear(self._problems)
