@@ -32,7 +32,7 @@ async def kill_during(bench, request, moment):
     assert killed.returncode == -signal.SIGKILL, killed.stderr
 
 
-@pytest.mark.parametrize("moment", ["os, 'chmod', 2", "os, 'replace', 3", "Steps, 'append'"])
+@pytest.mark.parametrize("moment", ["os, 'chmod', 2", "os, 'replace', 2", "Steps, 'append'"])
 async def test_a_killed_rewind_is_put_back_files_and_chat(bench, changed, moment):
     branch = list(bench.chat.branch)
     await kill_during(bench, "Rewind(2)", moment)
@@ -46,7 +46,7 @@ async def test_a_killed_rewind_is_put_back_files_and_chat(bench, changed, moment
 
 
 async def test_recovery_leaves_what_i_wrote_after_the_crash(bench, changed):
-    await kill_during(bench, "Undo()", "os, 'replace', 4")
+    await kill_during(bench, "Undo()", "os, 'replace', 3")
     bench.shell("echo mine | tee a c/mine")
     await bench.open()
 
@@ -58,7 +58,7 @@ async def test_no_scratch_file_outlives_a_crash_in_an_ignored_folder(bench):
     await bench.start({"node_modules/x.js": "1\n"})
     await bench.model_does(edit("node_modules/x.js", "1", "2"))
     before = bench.snapshot()
-    await kill_during(bench, "Undo()", "os, 'replace'")
+    await kill_during(bench, "Undo()", "os, 'chmod'")
     await bench.open()
 
     assert bench.snapshot() == before
@@ -76,7 +76,7 @@ def fail(monkeypatch, name, calls):
 
 
 @pytest.mark.parametrize(
-    ("name", "call"), [("chmod", 2), ("rmdir", 1), ("mkdir", 1), ("replace", 1), ("replace", 5)]
+    ("name", "call"), [("chmod", 2), ("rmdir", 1), ("mkdir", 1), ("replace", 1), ("replace", 3)]
 )
 async def test_a_write_that_fails_changes_no_file(bench, changed, monkeypatch, name, call):
     fail(monkeypatch, name, [call])
@@ -102,6 +102,20 @@ async def test_my_save_in_the_middle_of_a_commit_wins(bench, changed, monkeypatc
         real(writer, change, staged)
 
     monkeypatch.setattr(Writer, "_place", place)
+    with pytest.raises(Stale):
+        await bench.do(Undo())
+
+    assert bench.snapshot() == changed | {"z": (b"mine\n", changed["z"][1])}
+
+
+@pytest.mark.parametrize("save", ["echo mine > z", "echo mine > ../draft; mv ../draft z"])
+async def test_my_save_after_the_last_look_wins(bench, changed, monkeypatch, save):
+    def expect(writer, path, state, real=Writer._expect):
+        real(writer, path, state)
+        if path == "z":
+            bench.shell(save)
+
+    monkeypatch.setattr(Writer, "_expect", expect)
     with pytest.raises(Stale):
         await bench.do(Undo())
 

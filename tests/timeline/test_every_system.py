@@ -100,7 +100,7 @@ async def test_a_kill_in_the_middle_of_an_undo_is_put_back(bench, command):
     await bench.another_process("""
         project = await Project.open(root)
         plan = await project.plan(Undo())
-        die_at(os, "replace", 3)
+        die_at(os, "replace", 2)
         await project.commit(plan)
     """)
     assert (bench.read("a.txt"), bench.read("z.txt")) == ("a\n", "2")

@@ -189,6 +189,7 @@ def test_long_windows_paths():
 def lock(monkeypatch):
     """Linux has no mandatory locks, so one system call answers as a share's would."""
     monkeypatch.setattr(locks, "PAUSES", (0, 0, 0))
+    monkeypatch.setattr("backtrail.timeline.writer.swap", lambda *_: False)  # nor can a share swap
 
     def lock(call, name, times=10_000):
         real, refusals = getattr(os, call), [errno.EBUSY] * times

@@ -16,6 +16,7 @@ from backtrail.settings.locks import LOCKED, is_locked, patiently
 from backtrail.timeline.disk import Disk, drop_if_left_over, held_error, is_held, scratch_name
 from backtrail.timeline.names import folded
 from backtrail.timeline.paths import ancestors, name, parent
+from backtrail.timeline.swapping import start_writing, swap
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
@@ -131,7 +132,10 @@ class Writer:
         data = self._read(state.content, path)
         with open(os.open(scratch, _CREATE, 0o600), "wb") as file:
             file.write(data)
-        if sys.platform != "win32" and (old := self._disk.stat(path)):
+            if old := self._disk.stat(path):
+                file.flush()
+                start_writing(file.fileno())
+        if sys.platform != "win32" and old:
             with suppress(PermissionError):
                 os.chown(scratch, old.st_uid, old.st_gid)
         with suppress(PermissionError):  # some file systems have no modes
@@ -162,11 +166,19 @@ class Writer:
         self._expect(change.path, None if _needs_clearing(change) else change.before)
         if change.after == Folder():
             os.mkdir(self._disk.full(change.path))
+            return
+        full, scratch = self._disk.full(change.path), staged[change.path]
+        if change.before and not _needs_clearing(change) and swap(full, scratch):
+            aside = os.path.join(parent(change.path), os.path.basename(scratch))
+            if self._disk.read(aside, os.lstat(scratch))[0] != change.before:
+                swap(full, scratch)
+                raise Stale(change.path)
+            os.unlink(scratch)
         else:
-            with _unprotected(full := self._disk.full(change.path)):
-                os.replace(staged[change.path], full)
-            del staged[change.path]
-            self._drop_bytecode_of(change.path)
+            with _unprotected(full):
+                os.replace(scratch, full)
+        del staged[change.path]
+        self._drop_bytecode_of(change.path)
 
     def _drop_bytecode_of(self, path: str) -> None:
         # Python trusts bytecode whose source has the same size and the same whole second.
