@@ -1,11 +1,17 @@
 """What the stress runs found."""
 
+import os
 import random
 
+import pytest
+
 from backtrail.processes.output import plain
+from backtrail.protocol.errors import BacktrailError, ModelError
+from backtrail.settings import config
 from backtrail.timeline.timeline import Timeline
 from support.chats import outcome
-from support.harness import edit
+from support.harness import edit, run
+from support.strict_server import events, say
 from support.timeline_bench import lines
 
 
@@ -33,3 +39,27 @@ def test_binary_output_is_only_named_and_text_in_other_encodings_stays():
     russian = ("ошибка в строке 3\n" * 9).encode("cp1251").decode(errors="replace")
     assert plain(russian) == russian
     assert plain("a.py\0" * 20) == "a.py" * 20
+
+
+async def test_huge_rules_are_passed_over_and_huge_settings_are_named(bench):
+    bench.write("AGENTS.md", "Be brief.\n" * 1_000)
+    os.truncate(bench.root / "AGENTS.md", 101_000_000)
+    await bench.open()
+    await bench.ask(say("Done."))
+    assert "Be brief.\nBe brief." not in bench.server.heard()
+
+    config.update(budget=1)
+    os.truncate(config.settings_file(), 10_000_001)
+    with pytest.raises(BacktrailError, match="over 10 MB"):
+        config.load()
+
+
+async def test_jobs_labels_and_replies_have_limits(bench, monkeypatch):
+    monkeypatch.setattr("backtrail.agent.running_commands._MOST_JOBS", 0)
+    await bench.open()
+    assert "jobs are running" in (await outcome(bench, run("true", background=True))).text
+    with pytest.raises(BacktrailError, match="at most 1,000"):
+        await bench.project.history.label(1, "x" * 1_001)
+    monkeypatch.setattr("backtrail.models.wire._LONGEST_STREAM_MB", 1)
+    with pytest.raises(ModelError, match="over 1 MB without ending"):
+        await bench.ask(events(b"data: " + b"x" * 1_000_000))

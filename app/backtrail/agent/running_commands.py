@@ -15,10 +15,14 @@ from backtrail.protocol.steps import Step
 from backtrail.protocol.value import counted
 from backtrail.tools import tool
 
-_MOST_NAMED, _MOST_CHARACTERS = 20, 24_000
+_MOST_NAMED, _MOST_CHARACTERS, _MOST_JOBS = 20, 24_000, 16
 
 
 async def run_command(run: Run, call: ToolCall, request: tool.Run) -> None:
+    if request.background and len(run.shell.jobs.running()) >= _MOST_JOBS:
+        raise BacktrailError(
+            f"{_MOST_JOBS} jobs are running already.", "Stop one with command_output."
+        )
     run.desk.tell_if_indexing()
     command = await run.shell.command(request.command, access=request.access)
     number = run.shell.jobs.add(command, run.chat.id)

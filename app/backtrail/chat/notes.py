@@ -8,7 +8,7 @@ from backtrail.edits.text import with_line_feeds
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Body, Compacted, Notice, Root
 from backtrail.protocol.value import printable
-from backtrail.settings.paths import home, prompt_text, write_whole
+from backtrail.settings.paths import home, prompt_text, read_small, write_whole
 from backtrail.timeline.secrets import is_secret
 from backtrail.timeline.timeline import Timeline
 
@@ -23,7 +23,7 @@ def personal_file() -> Path:
 
 def personal_notes() -> str:
     try:
-        return _text(personal_file().read_bytes())
+        return _text(read_small(personal_file()))
     except FileNotFoundError:
         return ""
     except OSError as error:
@@ -37,7 +37,7 @@ def project_text(timeline: Timeline, name: str) -> str:
         # A link could make the rules of a cloned project out of any file on this machine.
         path = file.relative_to(timeline.root).as_posix()
         fits = not is_secret(path) and timeline.tracker.scanner.ignores.covers(path)
-        return _text(file.read_bytes()) if fits and file.is_file() else ""
+        return _text(read_small(file)) if fits and file.is_file() else ""
     except (OSError, RuntimeError, ValueError):
         return ""
 

@@ -97,6 +97,12 @@ class Failures:
     def silent(self) -> ModelError:
         return Transient(f"{self._server} took too long to answer.", _LATER)
 
+    def endless(self, megabytes: int) -> ModelError:
+        return ModelError(
+            f"{self._server} sent over {megabytes} MB without ending its reply.",
+            "Try again, or choose another model.",
+        )
+
     def malformed(self) -> ModelError:
         return ModelError(
             f"{self._server} sent an answer that could not be read.",

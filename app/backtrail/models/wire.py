@@ -29,6 +29,7 @@ T = TypeVar("T")
 # A local model may read a long prompt for minutes before its first word.
 _REPLY_TIMEOUT = httpx2.Timeout(600, connect=3)
 _LOOKUP_TIMEOUT = httpx2.Timeout(10, connect=3)
+_LONGEST_STREAM_MB = 100  # a reply of 128,000 tokens, with an event for each, is about 40
 _DRAIN_SECONDS = 0.1
 _BYTES_PER_TOKEN = 4
 _WRONG_SHAPE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -123,10 +124,13 @@ class Wire:
     async def _read(self, chunks: AsyncIterator[bytes], draft: Draft, show: Show) -> None:
         reader = draft.reader()
         ended = heard = False
+        size = 0
         while not (ended or draft.over):
             with self._network():
                 chunk = await anext(chunks, None)
             ended = chunk is None
+            if (size := size + len(chunk or b"")) > _LONGEST_STREAM_MB * 1_000_000:
+                raise self._failures.endless(_LONGEST_STREAM_MB)
             # What is left at the end may be half an event, which is a cut and not bad data.
             events = filter(_is_json, reader.flush()) if chunk is None else reader.feed(chunk)
             for data in events:

@@ -11,9 +11,12 @@ from backtrail.agent.threads import to_the_end
 from backtrail.project.files import Files
 from backtrail.project.turns import Turn, read_turn
 from backtrail.protocol.diffs import FileDiff
+from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.steps import Change, GitPoint, Part, Step, StepFilter
 from backtrail.timeline.review import as_text
+
+_LONGEST_LABEL = 1_000
 
 
 class History:
@@ -78,6 +81,8 @@ class History:
         return await to_thread(self._timeline.tracker.git.point)
 
     async def label(self, step: int, label: str) -> None:
+        if len(label) > _LONGEST_LABEL:
+            raise BacktrailError(f"A label has at most {_LONGEST_LABEL:,} characters.")
         await to_the_end(self._timeline.steps.label, step, " ".join(label.split()))
 
     async def export(self, ids: Sequence[int], file: Path) -> list[str]:

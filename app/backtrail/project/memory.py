@@ -56,7 +56,7 @@ class Memory:
         try:
             if not was_read and (file.is_symlink() or (file.exists() and file.stat().st_size)):
                 raise BacktrailError(
-                    f"{file.name} is ignored, is not text or leads elsewhere. It is unchanged."
+                    f"{file.name} is ignored, too large, not text or a link. It is unchanged."
                 )
             file.write_text(text, "utf-8")
         except OSError as error:

@@ -13,7 +13,7 @@ from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.models import EndpointSetting, ModelChoice, Profile, Role
 from backtrail.protocol.value import Value
 from backtrail.settings.json_files import JsonFile
-from backtrail.settings.paths import home, write_whole
+from backtrail.settings.paths import home, read_small, write_whole
 from backtrail.settings.servers import ServerSetting
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -65,11 +65,13 @@ def stamp() -> object:
 def load() -> Settings:
     path = settings_file()
     try:
-        return JsonFile(path, path.read_bytes()).read(Settings)
+        return JsonFile(path, read_small(path)).read(Settings)
     except FileNotFoundError:
         return Settings()
     except OSError as error:
-        raise BacktrailError(f"{path} cannot be read: {error}.", "Mend or delete it.") from error
+        raise BacktrailError(
+            f"{path} cannot be read: {error.strerror}.", "Mend or delete it."
+        ) from error
 
 
 def update(**changes: Any) -> Settings:

@@ -1,5 +1,6 @@
 """Where Backtrail's own files are."""
 
+import errno
 import os
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the resources inside the package; a checkout has them at its top.
 _BUNDLED = _PACKAGE / "_resources"
 RESOURCES = _BUNDLED if _BUNDLED.is_dir() else _PACKAGE.parents[1] / "resources"
+_SMALL_MB = 10
 
 
 def home() -> Path:
@@ -25,6 +27,14 @@ def home() -> Path:
 @lru_cache(maxsize=1)
 def _resolved(folder: str) -> Path:
     return Path(folder).expanduser().resolve()
+
+
+def read_small(file: Path | str) -> bytes:
+    """A file that people write by hand. A huge one is an OSError, like one that cannot be read."""
+    with open(file, "rb") as opened:
+        if os.fstat(opened.fileno()).st_size > _SMALL_MB * 1_000_000:
+            raise OSError(errno.EFBIG, f"it is over {_SMALL_MB} MB")
+        return opened.read()
 
 
 def write_whole(file: Path, text: str) -> None:

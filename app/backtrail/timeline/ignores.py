@@ -14,6 +14,7 @@ from pathlib import Path
 
 from dulwich.ignore import IgnoreFilter, Pattern, read_ignore_patterns
 
+from backtrail.settings.paths import read_small
 from backtrail.timeline.disk import SCRATCH, Disk
 from backtrail.timeline.git import Git
 from backtrail.timeline.names import as_listed, disguised
@@ -41,7 +42,7 @@ Rules = list[tuple[int, Pattern]]  # each with the length of its folder's prefix
 
 def _read_rules(file: Path | str, any_case: bool) -> list[Pattern]:
     try:
-        data = Path(file).read_bytes() if os.path.isfile(file) else b""
+        data = read_small(file) if os.path.isfile(file) else b""
     except OSError:
         return []
     lines = read_ignore_patterns(BytesIO(data.removeprefix(BOM_UTF8)))

@@ -93,7 +93,8 @@ class Scanner:
                 if (total := total + len(listing.files)) > self._limits.files:
                     raise BacktrailError(
                         f"{self._disk.root} holds more than {self._limits.files:,} files.",
-                        "Open a smaller folder, or name the bulk in a .gitignore file.",
+                        "Open a smaller folder, name the bulk in a .gitignore file,"
+                        " or raise limits.files in the settings file.",
                     )
                 yield listing
         except OSError as error:

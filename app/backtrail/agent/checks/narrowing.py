@@ -12,6 +12,7 @@ from backtrail.agent.checks.detecting import Place
 from backtrail.code.files import matches, project_files
 from backtrail.processes.shells import fits, quoted
 from backtrail.protocol.checks import Check, Formatter
+from backtrail.settings.paths import read_small
 from backtrail.timeline.paths import name, parent, within
 from backtrail.timeline.timeline import Timeline
 
@@ -129,7 +130,7 @@ def _python_tests(top: str, paths: Sequence[str], timeline: Timeline) -> list[st
         subject = _module(path).removeprefix("test_").removesuffix("_test")
         related = path in paths or subject in modules or any(within(path, f) for f in under)
         with suppress(OSError):
-            if related or imports.search((timeline.root / path).read_bytes()):
+            if related or imports.search(read_small(timeline.root / path)):
                 found.append(path)
     return found
 

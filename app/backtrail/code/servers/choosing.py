@@ -12,7 +12,7 @@ from backtrail.code.servers.catalog import Kind
 from backtrail.code.servers.results import ServerStatus
 from backtrail.processes.programs import find_program
 from backtrail.protocol.value import Value
-from backtrail.settings.paths import home
+from backtrail.settings.paths import home, read_small
 from backtrail.timeline.paths import ancestors
 
 _PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts", "node_modules/.bin")
@@ -113,5 +113,5 @@ def _is_inside(root: Path, path: str) -> bool:
 def _text_of(file: Path) -> str:
     with suppress(OSError):
         if file.is_file():
-            return file.read_text("utf-8", "replace")
+            return read_small(file).decode(errors="replace").replace("\r\n", "\n")
     return ""
