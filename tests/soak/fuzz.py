@@ -31,7 +31,7 @@ from fuzz_targets import TARGETS
 
 ADDRESS_SPACE = 2_000_000_000
 SECONDS_FOR_AN_INPUT, SECONDS_FOR_EACH_MB = 2, 15
-PUMPED_SHARE, PUMPED_SIZES = 0.3, (10_000, 100_000, 1_000_000)
+PUMPED_SHARE, PUMPED_SIZES = 0.5, (2_000, 12_000, 100_000, 1_000_000)
 SHORT_INPUTS = 100
 forking = multiprocessing.get_context("fork")
 
@@ -57,19 +57,23 @@ def run_capped(check, case):
 
 
 def cases(target, chance, sizes):
-    """A pumped input grows while it is slow for its size, and now and then when it is not."""
+    """A pumped input grows while each byte costs more than before, and now and then regardless."""
     while True:
         case = target.seed(chance)
         if chance.random() > PUMPED_SHARE:
             yield mutated(case, chance)
             continue
         pumped, luck = pump(case, chance), chance.random()
+        last_rate = 0
         for size in sizes:
-            started = time.process_time()
-            if (yield pumped(size)) == "failed":
+            grown, started = pumped(size), time.process_time()
+            if (yield grown) == "failed":
                 break
-            if time.process_time() - started < size * 8e-6 and luck > 300 / size:
+            rate = (seconds := time.process_time() - started) / size
+            steepens = not last_rate or (rate > 2 * last_rate and seconds > 0.003)
+            if not steepens and luck > 100 / size:
                 break
+            last_rate = rate
 
 
 def fault_of(error):
@@ -93,7 +97,7 @@ def fuzz(name, place, options, tried, faults):
     signal.signal(signal.SIGPROF, too_slow)
     seen, verdict = set(), None
     with TARGETS[name](place) as target:
-        sizes = PUMPED_SIZES[: 1 if options.short else None]
+        sizes = PUMPED_SIZES[: 2 if options.short else None]
         stream = cases(target, random.Random(f"{options.seed} {name}"), sizes)
         end = time.process_time() + options.seconds / len(options.targets)
         while tried.value < SHORT_INPUTS if options.short else time.process_time() < end:

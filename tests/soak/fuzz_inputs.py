@@ -42,13 +42,19 @@ def pump(case, chance):
     fragment = chance.choice((own, own, own, own[:1], odd, odd + own[:1])) or b" "
     # A pattern backtracks most when what it waits for never comes.
     ending, keeps_tail = chance.choice((b"", b"", b"x", b"\n", odd)), chance.random() < 0.7
+    # Copies that differ, since equal ones are often merged before the costly part.
+    cut, is_numbered = chance.randrange(len(fragment)), len(fragment) > 8 and chance.random() < 0.4
+    left, right = fragment[:cut], fragment[cut:]
     chosen = [part is source or chance.random() < 0.5 for part in case]
     shares = [chance.choice((1, 1, 0.5)) / sum(chosen) for _ in case]
 
     def grown(part, size):
         at = part.find(head[-20:])
         at = len(head) if part.startswith(head) or at < 0 else at + len(head[-20:])
-        return part[:at] + fragment * int(size / len(fragment)) + ending + part[at:] * keeps_tail
+        times = int(size / len(fragment))
+        copies = (left + b"%d" % n + right for n in range(times // 2))
+        middle = b"".join(copies) if is_numbered else fragment * times
+        return part[:at] + middle + ending + part[at:] * keeps_tail
 
     return lambda size: tuple(
         grown(part, size * share) if is_chosen else part

@@ -28,7 +28,7 @@ from backtrail.models.calls import valid_arguments
 from backtrail.processes.prefixes import prefix_of, starts_with
 from backtrail.project import Project
 from backtrail.protocol.errors import BacktrailError
-from backtrail.protocol.plans import Replay
+from backtrail.protocol.plans import Choices, Replay
 from backtrail.protocol.problems import Frame, Problem
 from backtrail.settings.config import Settings
 from backtrail.settings.json_files import JsonFile
@@ -322,7 +322,7 @@ def fuzz_replay(place):
     def lay_out():
         for path in root.iterdir():
             if path.name != ".git" and not path.name.startswith(".backtrail-"):
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+                shutil.rmtree(path) if not path.is_symlink() and path.is_dir() else path.unlink()
         (root / "d").mkdir()
         for name in ("a", "d/e"):
             (root / name).write_text("a\nb\n")
@@ -340,7 +340,10 @@ def fuzz_replay(place):
         file.write_bytes(data)
         before = files()
         try:
-            plan = timeline.plan(Replay(str(file)))
+            conflicts = timeline.plan(Replay(str(file))).conflicts
+            # As a person would who takes the export's side wherever that is offered.
+            settled = frozenset(conflict.path for conflict in conflicts)
+            plan = timeline.plan(Replay(str(file)), Choices(keep_mine=settled, take_back=settled))
             for change in plan.step.changes:  # before the commit, so that a fault harms nothing
                 assert not {"", ".", "..", ".git"} & set(change.path.lower().split("/"))
             timeline.commit(plan)
