@@ -10,8 +10,9 @@ import pytest
 from backtrail.project import Project
 from backtrail.protocol.errors import BacktrailError, NeedsConsent
 from backtrail.protocol.plans import Undo
+from backtrail.protocol.steps import Change, File
 from backtrail.settings.paths import home
-from backtrail.store.database import Database, StoreError
+from backtrail.store.database import Database, StoreError, pack, to_json, unpack
 from backtrail.store.schema import MIGRATIONS
 from support.harness import edit
 from support.timeline_bench import in_closed_store, store_file
@@ -126,3 +127,10 @@ async def test_what_is_no_folder_is_refused(bench, path, message):
 
     with pytest.raises(BacktrailError, match=message):
         await Project.open(bench.root / path)
+
+
+@pytest.mark.parametrize("path", ["plain.txt", "naïve €.txt", "odd\udcff.txt"])
+def test_any_file_name_survives_both_encoders(path):
+    change = Change(path, None, File("ab"))
+    for text in (pack(change), pack(change).encode(), to_json(change)):
+        assert unpack(text, Change) == change

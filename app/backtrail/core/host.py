@@ -20,7 +20,7 @@ from backtrail.project import Project
 from backtrail.project.building import ServerUse
 from backtrail.protocol.errors import BacktrailError, Stopped
 from backtrail.protocol.events import Event, Trouble
-from backtrail.store.database import pack
+from backtrail.store.database import to_json
 
 _MOST_UNSENT = 100_000  # events; a guest that is this far behind has stopped reading
 _SECONDS_TO_SAY = 2  # hello or goodbye
@@ -197,6 +197,6 @@ class _Outbox:
         with suppress(OSError):
             while self._unsent:
                 batch, self._unsent = self._unsent, []
-                lines = await asyncio.to_thread("".join, (f"{pack(each)}\n" for each in batch))
-                self._writer.write(lines.encode())
+                lines = await asyncio.to_thread(b"".join, (to_json(each) + b"\n" for each in batch))
+                self._writer.write(lines)
                 await self._writer.drain()

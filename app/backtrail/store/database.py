@@ -27,6 +27,14 @@ def pack(value: object) -> str:
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
 
 
+def to_json(value: object) -> bytes:
+    """Several times faster than `pack`, for bulk whose exact spelling nothing rests on."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return pack(value).encode()
+
+
 def unpack(text: str | bytes, kind: type[T]) -> T:
     try:
         value: T = _decoder(kind).decode(text)  # type: ignore[arg-type]

@@ -13,7 +13,7 @@ from backtrail.protocol.steps import Change, File, Link, Step, Unkept
 from backtrail.protocol.value import Value, counted, printable
 from backtrail.settings.config import MB
 from backtrail.store.contents import Contents, name_of
-from backtrail.store.database import pack, unpack
+from backtrail.store.database import to_json, unpack
 from backtrail.timeline.changes import sum_of
 from backtrail.timeline.ignores import Ignores
 from backtrail.timeline.planner import Planner
@@ -59,10 +59,10 @@ def export(steps: Sequence[Step], file: Path, contents: Contents, secrets: Secre
     }
     titles = tuple(secrets.mask(step.title) for step in steps)
     exported = Export(1, titles, kept, {name: data[name] for name in sorted(wanted)})
-    if max(len(text := pack(exported)), exported.unpacked_size) > LARGEST_MB * MB:
+    if max(len(text := to_json(exported)), exported.unpacked_size) > LARGEST_MB * MB:
         raise BacktrailError(f"That export is over {LARGEST_MB} MB.", "Choose fewer steps.")
     try:
-        file.write_text(text, encoding="ascii")
+        file.write_bytes(text)
     except OSError as error:
         raise BacktrailError(f"{file} cannot be written: {error.strerror}.") from error
     return sorted(left_out)

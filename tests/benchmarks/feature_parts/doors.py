@@ -1,5 +1,6 @@
 """The interfaces without a window, each asked as its users ask it."""
 
+import json
 import math
 import re
 from contextlib import AsyncExitStack, nullcontext
@@ -78,7 +79,8 @@ class Alone(Door):
         return len(self.shell.json("problems", file))
 
     async def check(self, _):
-        (run,) = self.shell.json("checks", "--run", status=1)
+        # The shell's own wait would take the check's tracebacks for Backtrail's.
+        (run,) = json.loads(self.shell.start("checks", "--run", "--json").communicate()[0])
         return run["new"] + run["old"]
 
     async def undo(self, step):

@@ -7,7 +7,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
 
 from backtrail.core.wire import Failure
-from backtrail.store.database import pack
+from backtrail.store.database import to_json
 
 LARGEST_REQUEST = 8 << 20  # bytes, of a body or of a WebSocket's message
 PROTOCOL, _TOKEN_PROTOCOL = "backtrail", "token."
@@ -30,7 +30,7 @@ _HEADERS = {
 
 
 def as_json(value: object, status: int = 200) -> web.Response:
-    return web.Response(text=pack(value), status=status, content_type="application/json")
+    return web.json_response(body=to_json(value), status=status)
 
 
 def refusal(status: int, cause: str, action: str = "") -> web.Response:
