@@ -5,8 +5,9 @@ import random
 
 import pytest
 
-from backtrail.processes.output import plain
+from backtrail.processes.output import Excerpt, plain
 from backtrail.protocol.errors import BacktrailError, ModelError
+from backtrail.protocol.messages import Image
 from backtrail.settings import config
 from backtrail.timeline.timeline import Timeline
 from support.chats import outcome
@@ -63,3 +64,18 @@ async def test_jobs_labels_and_replies_have_limits(bench, monkeypatch):
     monkeypatch.setattr("backtrail.models.wire._LONGEST_STREAM_MB", 1)
     with pytest.raises(ModelError, match="over 1 MB without ending"):
         await bench.ask(events(b"data: " + b"x" * 1_000_000))
+
+
+async def test_a_message_past_its_limits_is_refused_and_starts_no_chat(bench):
+    await bench.open()
+    with pytest.raises(BacktrailError, match="over 1,000,000 characters"):
+        await bench.project.say(None, "x" * 1_000_001)
+    with pytest.raises(BacktrailError, match="up to 8 images"):
+        await bench.project.say(None, "Look", images=(Image("image/png", b"x"),) * 9)
+    assert not await bench.project.chats()
+
+
+def test_both_ends_of_compact_json_are_kept_with_no_half_of_a_value():
+    excerpt = Excerpt(head=20, tail=20)
+    excerpt.add('{"a":"1","key":"' + "SECRET" * 100 + '","z":"9"}')
+    assert str(excerpt) == '{"a":"1","key":"\n[about 586 characters left out]\n","z":"9"}'

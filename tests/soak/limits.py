@@ -8,6 +8,7 @@ Huge files are sparse, so they take no disk space. Linux only.
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,10 @@ def limited(**limits):
     return {"../home/settings.json": json.dumps({"limits": limits})}
 
 
+def prompts(**texts):
+    return {f".backtrail/prompts/{name}.md": text for name, text in texts.items()}
+
+
 CASES = {
     "problems": {"files": {"log": 200 * MB + 1}, "words": "problems log", "says": "200 MB"},
     "piped input": {"files": {"../stdin": 200 * MB + 1}, "says": "200 MB"},
@@ -53,7 +58,7 @@ CASES = {
         "words": "log",
         "says": "limits.files",
     },
-    "note": {"says": "500"} | task(call("add_note", note="x" * 501)),
+    "note": {"says": "length <= 500"} | task(call("add_note", note="x" * 501)),
     "options": {"says": "<= 4"} | task(offer(*[("Title",)] * 5)),
     "command": {"says": "too long"} | task(run("echo " + "x" * 200_000)),
     "jobs": {"says": "jobs are running"}
@@ -61,8 +66,26 @@ CASES = {
     "reply": {"turns": [lambda _: events(b"data: " + b"x" * 100 * MB)], "says": "100 MB"},
     "mcp file": {"files": {".mcp.json": 100_001}, "words": "mcp", "says": "100,000"},
     "plugin": {"files": {".backtrail/plugins/x.py": HUGE}, "words": "plugins", "says": "1 MB"},
-    "prompt": {"files": {".backtrail/prompts/x.md": HUGE}, "words": "run /x", "says": "200"},
-    "recipe": {"files": {".backtrail/recipes/x.md": HUGE}, "words": "recipes", "says": "200"},
+    "prompt": {"files": {".backtrail/prompts/x.md": HUGE}, "words": "run /x", "says": "200 kB"},
+    "includes": {
+        "files": prompts(x="{{include y}}" * 101, y="."),
+        "words": "run /x",
+        "says": "100",
+    },
+    "nested includes": {
+        "files": prompts(**{f"p{n}": f"{{{{include p{n + 1}}}}}" for n in range(9)}, p9="."),
+        "words": "run /p0",
+        "says": "8 deep",
+    },
+    "mentions": task()
+    | {
+        "files": {f"f{n}": "text" for n in range(21)},
+        "words": "run '" + " ".join(f"@f{n}" for n in range(21)) + "'",
+        "says": "nothing of f20",
+    },
+    "repositories": task(run("true"))
+    | {"files": {f"r{n}/.git/HEAD": "" for n in range(1_001)}, "says": "can protect 1,000"},
+    "recipe": {"files": {".backtrail/recipes/x.md": HUGE}, "words": "recipes", "says": "200 kB"},
     "settings": {"files": {"../home/settings.json": HUGE}, "words": "log", "says": "10 MB"},
     "skill": with_huge(".backtrail/skills/x/SKILL.md"),
     "rules": with_huge("AGENTS.md", "CLAUDE.md"),
@@ -71,7 +94,8 @@ CASES = {
     "label": {"words": "label 1 " + "x" * 1_001, "says": "1,000"},
     "ignore file": with_huge() | {"files": {".gitignore": 10 * MB + 1}},  # Git reads all of one
     "secret files": with_huge(".env", "id_rsa"),
-    "manifests": with_huge("pyproject.toml", "package.json", "Makefile", "setup.cfg", "tox.ini"),
+    "manifests": with_huge("pyproject.toml", "package.json", "Makefile", "setup.cfg", "tox.ini")
+    | {"words": "run Go --check true"},
     "manifests, for checks": with_huge("pyproject.toml", "package.json", "Makefile", "setup.cfg")
     | {"words": "checks", "turns": [], "says": ""},
     "sources": with_huge("b.py", "tests/test_b.py"),
@@ -85,7 +109,7 @@ def attempt(shell, files={}, words="run Go", turns=(), says=""):  # noqa: B006
         if isinstance(content, int):
             os.truncate(shell.root / path, content)
     shell.server.script(*turns)
-    words = [*words.split(), *["--yes", "--no-lsp"] * words.startswith("run")]
+    words = [*shlex.split(words), *["--yes", "--no-lsp"] * words.startswith("run")]
     with open(shell.root / "../stdin") as given, open(shell.root / "../out", "w+") as out:
         process = shell.start(*words, stdin=given, stdout=out, stderr=subprocess.STDOUT)
         _, _, usage = os.wait4(process.pid, 0)

@@ -5,6 +5,7 @@ import re
 import sys
 
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
+_FIRST_WORD = re.compile(r'\A\s*[^\s"]*\s*')  # a quote ends one too, as compact JSON has no spaces
 _ODD = "\0-\x08\ufffd"
 _GARBLED = re.compile(f"[{_ODD}](?:[^{_ODD}]{{0,32}}+[{_ODD}]){{15,}}+")
 
@@ -31,6 +32,15 @@ def _unless_text(run: re.Match[str]) -> str:
     return "[binary data]" if "\ufffd" in run[0] and min(run[0]) < "\t" else run[0]
 
 
+def less_last_word(text: str) -> str:
+    """For text that was cut: half of a secret would no longer be recognised and masked."""
+    return _less_first_word(text[::-1])[::-1]
+
+
+def _less_first_word(text: str) -> str:
+    return _FIRST_WORD.sub("", text, count=1)
+
+
 class Excerpt:
     """Keeps the start, where a build names its first error, and the end, where tests sum up."""
 
@@ -50,8 +60,6 @@ class Excerpt:
     def __str__(self) -> str:
         if not self._dropped:
             return plain(self._head + self._tail)
-        # Cut between words: half of a secret would no longer be recognised and masked.
-        head = self._head.rsplit(maxsplit=1)[:-1]
-        tail = self._tail.split(maxsplit=1)[1:]
+        head, tail = less_last_word(self._head), _less_first_word(self._tail)
         gap = f"\n[about {self._dropped:,} characters left out]\n"
-        return plain("".join([*head, gap, *tail]))
+        return plain(head + gap + tail)

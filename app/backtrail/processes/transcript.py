@@ -5,7 +5,7 @@ import threading
 import weakref
 from bisect import bisect_left
 
-from backtrail.processes.output import NOT_UTF8, plain
+from backtrail.processes.output import NOT_UTF8, less_last_word, plain
 
 MOST_BYTES = 128 << 20
 _IN_MEMORY = _BETWEEN_LANDMARKS = 1 << 16
@@ -71,5 +71,4 @@ class Transcript:
 
 def _shown(line: bytes, cut: bool) -> str:
     text = plain(line.decode(errors=NOT_UTF8)).rstrip("\n").replace("\n", " ")
-    # Cut between words: half of a secret would no longer be recognised and masked.
-    return " ".join([*text.rsplit(maxsplit=1)[:-1], "[the line goes on]"]) if cut else text
+    return f"{less_last_word(text)} [the line goes on]".strip() if cut else text
