@@ -39,7 +39,7 @@ class OnScreen(Door):
 
     def __init__(self, given, model):
         super().__init__(given, model)
-        self._person = Person((1920, 1080))
+        self._person, self._long_chat = Person((1920, 1080)), given.chat
 
     @property
     def _space(self):
@@ -133,12 +133,12 @@ class OnScreen(Door):
         await self._confirm()
 
     async def rewind(self, _):
-        await self._ready(self._person.transcript.reveal_last_said)
+        await self._at_the_last_turn()
         self._person.presses(Qt.Key.Key_R, _CONTROL | _SHIFT)
         await self._confirm()
 
     async def switch(self, _, option):
-        await self._ready(self._person.transcript.reveal_last_said)
+        await self._at_the_last_turn()
         (cards,) = self._person.transcript.forks.values()
         await self._person.picks(cards.cards[option - 1].switch, "Switch,")
         await self._confirm()
@@ -148,8 +148,7 @@ class OnScreen(Door):
         await self._talk(words)
 
     async def step(self, chat, words):
-        if not chat:
-            await self._ready(lambda: self._person.presses(Qt.Key.Key_N, _CONTROL))
+        await self._ready(lambda: self._space.chat.open(chat))
         await self._talk(words)
 
     async def _talk(self, words):
@@ -175,6 +174,11 @@ class OnScreen(Door):
     async def _select(self, step):
         await self._space.timeline.reveal(step)
         await self._ready()
+
+    async def _at_the_last_turn(self):
+        """Selecting a step may have brought up another chat."""
+        await self._ready(lambda: self._space.chat.open(self._long_chat))
+        await self._ready(self._person.transcript.reveal_last_said)
 
     async def _at_rest(self, widget):
         await _painted(widget, lambda: self._space.is_settled)
