@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from backtrail.processes.commands import environment, filtered
-from backtrail.processes.sandbox import Layout, Sandbox, Support, caches, hint, support
+from backtrail.processes.sandbox import Layout, Sandbox, Support, caches, hiding, hint, support
 from backtrail.protocol.errors import BacktrailError
 from backtrail.settings.paths import home
 
@@ -194,3 +194,20 @@ def test_it_can_be_switched_off(place, monkeypatch):
     assert not support().sandbox and not support().overlay
     with pytest.raises(BacktrailError, match="is off"):
         place.sandbox.confine()
+
+
+async def test_a_socket_that_closes_as_a_command_starts_does_not_stop_it(
+    place, confined, monkeypatch
+):
+    """Such a file is to be covered, and bubblewrap cannot make it on a read-only disk."""
+    closing = [place.root.parent / "closing.sock"]
+    closing[0].touch()
+
+    def hide(*given, real=hiding.hide):
+        real(*given)
+        while closing:
+            closing.pop().unlink()
+
+    monkeypatch.setattr(hiding, "_sockets", lambda: map(str, closing))
+    monkeypatch.setattr("backtrail.processes.sandbox.confinement.hide", hide)
+    assert await place.says("echo once >> log; cat log", confined()) == "once"

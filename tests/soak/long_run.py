@@ -129,7 +129,7 @@ class Day:
         serial = next(self.serials)
         failing = run("python -c 'import value; value.missing'")
         await self.worker.has_done(run(f"seq 50000; echo {serial} > made.txt"), failing)
-        assert self.shell.read("made.txt") == f"{serial}\n"
+        assert self.shell.read("made.txt") == f"{serial}\n", self.server.heard()[-3_000:]
 
     async def stop(self):
         chat, hold = self.worker.chat, threading.Event()

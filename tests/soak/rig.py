@@ -98,7 +98,7 @@ class Worker(Person):
         while self.transcript.approval and self.server.turns:
             self.does("Approve")
             await self.rests()
-        assert not self.server.turns, self.banner
+        assert not (self.server.turns or self.server.rejections), self.banner
 
     async def has_done(self, *calls):
         await self.asks(*map(say, calls), say("Done."))

@@ -8,10 +8,10 @@ import zipfile
 
 FILES = 3_000
 MAKEFILE = """\
-OBJECTS := $(patsubst src/%.c,build/%.o,$(wildcard src/*.c))
+OBJECTS := $(patsubst src/%.c,build/%.obj,$(wildcard src/*.c))
 build/app: $(OBJECTS) build/tables
 \tcc -o $@ $(OBJECTS)
-build/%.o: src/%.c
+build/%.obj: src/%.c
 \t@mkdir -p build && cc -MD -c -o $@ $<
 build/tables:
 \tmkdir -p $@ && seq 300000 | split -a 4 -l 100 - $@/t

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Protocol
+from typing import IO, TYPE_CHECKING, Protocol, cast
 
 from backtrail.processes.output import NOT_UTF8, Excerpt, plain
 from backtrail.processes.transcript import Transcript
@@ -27,6 +27,7 @@ _LAST_OUTPUT_SECONDS = 0.3  # a child that we cannot find may hold the pipe for 
 _SHOW_SECONDS = 0.05
 _SETTLE_SECONDS = 0.1  # for children that are about to end anyway, as in `cmd > >(tee log)`
 _LINGER_POLL_SECONDS = 0.25
+_MOST_STARTS = 5
 _SANDBOX_FAILURE = re.compile(r"(bwrap|nsenter): .*\n")
 
 
@@ -162,7 +163,9 @@ class Command:
     def _supervise(self, lingers: bool) -> None:
         try:
             try:
-                self._attend(lingers)
+                for _ in range(_MOST_STARTS):
+                    if self._attend(lingers):
+                        break
             finally:
                 if not self._returned.done():
                     self._returned.set_result(None)
@@ -171,9 +174,11 @@ class Command:
         else:
             self._gone.set_result(None)
 
-    def _attend(self, lingers: bool) -> None:
+    def _attend(self, lingers: bool) -> bool:
+        """False if it did not start, and may well at another try."""
         from backtrail.processes.launch import launch  # psutil is slow to import
 
+        self.output, self._transcript = Excerpt(), Transcript()
         began = time.monotonic()
         streams = subprocess.DEVNULL, subprocess.STDOUT
         with ExitStack() as cleanup:
@@ -183,7 +188,7 @@ class Command:
                 )
             except (OSError, ValueError, BacktrailError) as error:
                 self.ending = f"It could not start: {str(error).rstrip('.')}."
-                return
+                return True
             reader = _thread(lambda: self._read(launched.shell.stdout))
             _thread(lambda: self._wake_after(launched))
             self._wake.wait()
@@ -198,6 +203,12 @@ class Command:
         reader.join(_LAST_OUTPUT_SECONDS)
         if self.confinement and status == 1 and _SANDBOX_FAILURE.fullmatch(str(self.output)):
             self.status, self.ending = None, "It could not start: its sandbox failed."
+            if self.confinement.missed_a_mask(
+                cast(list[str], launched.shell.args), str(self.output)
+            ):
+                self._wake.clear()
+                return self._stopping.is_set()
+        return True
 
     def _wake_after(self, launched: "Launched") -> None:
         launched.shell.wait()

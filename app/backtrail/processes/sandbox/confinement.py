@@ -1,8 +1,9 @@
 """Turning a command into the bubblewrap call that runs it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from backtrail.processes.sandbox.bubblewrap import Namespaces, isolation, program
@@ -42,3 +43,8 @@ class Confinement:
             hide(mounts, variables, self.private / "masks", network)
             sandbox = [program("bwrap"), *isolation(), *mounts.arguments(), "--chdir", str(folder)]
             yield [*entry, *sandbox, program("bash"), "-c", text], variables | changed
+
+    def missed_a_mask(self, call: Sequence[str], complaint: str) -> bool:
+        """Whether bubblewrap gave up because a socket that it was to cover had just closed."""
+        masks = str(self.private / "masks")
+        return any(s.startswith(masks) and f"{at}:" in complaint for s, at in pairwise(call))
