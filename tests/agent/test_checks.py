@@ -161,7 +161,7 @@ async def test_fix_errors_goes_on_until_green_and_stops_at_a_choice(shop):
         say(call("offer_options", question="Which?", options=options)),
         say("Applied."),
     )
-    shop.chat = await shop.project.fix_errors(None)
+    shop.chat = await shop.project.requests.fix_errors(None)
     assert isinstance(await shop.advance(approve=False), Fork)
     assert "SyntaxError" in shop.server.heard(0)
     assert "NameError" in shop.server.heard(2)
@@ -173,7 +173,7 @@ async def test_fix_errors_goes_on_until_green_and_stops_at_a_choice(shop):
 
 
 async def test_fix_errors_asks_no_model_when_all_is_well(shop):
-    shop.chat = await shop.project.fix_errors(None)
+    shop.chat = await shop.project.requests.fix_errors(None)
     assert await shop.advance() == Done()
     assert (shop.server.requests, checked(shop)[0].verdict) == ([], "passed")
     await shop.ask(say("Hello."))
@@ -209,7 +209,7 @@ async def test_tests_for_a_fix_are_shown_to_fail_without_it(either_trial, shop):
         say(edit("test_free.py", "assertTrue(cart)", "assertTrue(cart.FREE == 0)")),
         say("Now it does."),
     )
-    shop.chat = await shop.project.write_tests(shop.chat, (await shop.steps())[0].id)
+    shop.chat = await shop.project.requests.write_tests(shop.chat, (await shop.steps())[0].id)
     assert await shop.advance(approve=False) == Done()
 
     assert "+FREE = 0" in shop.server.heard(2)
@@ -268,7 +268,7 @@ async def test_old_tests_that_fail_without_a_fix_prove_nothing_of_new_ones(shop)
     shop.server.script(
         say(edit("test_tax.py", "    def test_tax(", idle_test)), say("Done."), say("Oh.")
     )
-    shop.chat = await shop.project.write_tests(shop.chat, fix.id)
+    shop.chat = await shop.project.requests.write_tests(shop.chat, fix.id)
     await shop.advance()
     assert "none of them fails with step" in shop.server.heard()
 
@@ -306,3 +306,13 @@ async def test_no_stale_bytecode_in_a_cache_elsewhere_outlives_an_undo(
     assert list(cache.rglob("lone.*.pyc"))
     await bench.do(Undo((step.id,)))
     assert not list(cache.rglob("lone.*.pyc"))
+
+
+async def test_problems_that_are_not_listed_are_still_counted(bench):
+    await bench.open()
+    command = 'for n in $(seq 150); do echo "a.c:$n:1: error: wrong $n"; done; false'
+
+    await bench.project.run_checks([Check(command)])
+
+    heard = await until(lambda: [e for e in bench.events if isinstance(e, ProblemsChanged)])
+    assert (len(heard[-1].problems), heard[-1].total) == (100, 150)

@@ -79,7 +79,7 @@ async def conflict(bench):
 
 
 async def test_the_model_is_given_both_sides_of_a_conflict(bench, server, conflict):
-    assert await bench.project.hand_over(bench.chat, conflict) is bench.chat
+    assert await bench.project.requests.hand_over(bench.chat, conflict) is bench.chat
     server.script(say(edit("a.txt", "mine\n", "line 5, mine\n")), say("Settled."))
     await bench.advance()
 
@@ -90,5 +90,5 @@ async def test_the_model_is_given_both_sides_of_a_conflict(bench, server, confli
 async def test_handing_over_leaves_an_open_fork_open(bench, conflict):
     await bench.ask(say(offer(("Yes",), ("No",))))
 
-    assert await bench.project.hand_over(bench.chat, conflict) is not bench.chat
+    assert await bench.project.requests.hand_over(bench.chat, conflict) is not bench.chat
     assert isinstance(bench.project.outcome(bench.chat), Fork)

@@ -43,7 +43,7 @@ async def test_a_checker_that_the_project_did_not_choose_gives_advice(bench):
     await bench.open(servers="for the model")
     await bench.model_does(edit("a.py", "return n", "return missing"))
     assert "Advice only" in last_said(bench)
-    bench.chat = await bench.project.fix_errors(None)
+    bench.chat = await bench.project.requests.fix_errors(None)
     await bench.advance()
     assert len(bench.server.requests) == 2
 
@@ -59,7 +59,7 @@ async def test_fix_errors_reaches_code_that_no_test_does(bench):
     await bench.open(servers="for the model")
     await bench.person_saves("b.py", "def broken(:\n    pass\n")
     bench.server.script(say(edit("b.py", "(:", "():")), say("Mended."))
-    bench.chat = await bench.project.fix_errors(None)
+    bench.chat = await bench.project.requests.fix_errors(None)
     await bench.advance()
     assert "def broken(:" in bench.server.heard(0)
     verdicts = [each.body for each in bench.chat.branch if isinstance(each.body, Checked)]

@@ -21,7 +21,7 @@ async def started(bench, words="a, b", source=RELEASE, checks=(), approve=True):
     await bench.open()
     if checks:
         await bench.project.checks.confirm(Setup(tuple(map(Check, checks))))
-    bench.chat = await bench.project.start_flow(None, "release", words)
+    bench.chat = await bench.project.requests.start_flow(None, "release", words)
     return await bench.advance(approve)
 
 
@@ -41,7 +41,7 @@ async def test_a_flow_goes_on_in_the_middle_of_a_nested_loop(bench):
     await bench.reopen()
     assert (await chooses(bench, 2)).question == "Which colour for b?"
     await bench.reopen()
-    await bench.project.say(bench.chat, "mauve")
+    await bench.project.requests.say(bench.chat, "mauve")
     assert await bench.advance() == Done()
     assert (bench.read("log"), bench.read("begun")) == ("a blue\nb mauve\nreleased\n", "3")
     assert await places(bench) == [[], *[["Paint", "Stamp"]] * 4, []]
@@ -138,7 +138,7 @@ async def test_a_flow_whose_annotation_cannot_be_read_is_skipped(bench):
 async def test_an_endless_flow_pauses_and_can_go_on(bench, monkeypatch):
     monkeypatch.setattr(playing, "MOST_EFFECTS", 3)
     assert isinstance(await started(bench, "", release("while True: yield Changes()")), Paused)
-    await bench.project.go_on(bench.chat)
+    await bench.project.requests.go_on(bench.chat)
     assert isinstance(await bench.advance(), Paused)
     assert sum(isinstance(each.body, Effect) for each in bench.chat.branch) == 6
 

@@ -64,7 +64,7 @@ async def test_stop_during_a_stream_stores_no_half_reply(bench, server):
     )
     await until(lambda: any(isinstance(event, Streamed) for event in bench.events))
     with pytest.raises(BacktrailError, match="still at work"):
-        await bench.project.say(bench.chat, "More.")
+        await bench.project.requests.say(bench.chat, "More.")
 
     await bench.project.stop()
 
@@ -117,7 +117,7 @@ async def test_a_model_that_gets_nowhere_is_paused(bench, server, reply, why):
 async def test_a_read_only_chat_changes_and_runs_nothing(bench):
     bench.write("a.txt", "a\n")
     await bench.open()
-    bench.chat = await bench.project.say(None, "What is here?", read_only=True)
+    bench.chat = await bench.project.requests.say(None, "What is here?", read_only=True)
     change = ("a.txt", "a", "b")
 
     *refused, looked = await outcomes(
@@ -137,7 +137,7 @@ async def test_a_read_only_chat_changes_and_runs_nothing(bench):
 async def test_an_unusable_message_starts_no_chat(bench, text):
     await bench.open()
     with pytest.raises(BacktrailError, match="The message is"):
-        await bench.project.say(None, text)
+        await bench.project.requests.say(None, text)
     assert await bench.project.chats() == []
 
 

@@ -149,7 +149,7 @@ async def test_images_reach_the_model_and_a_refusal_is_not_for_good(bench, provi
     pixels = base64.b64encode(PNG.data).decode()
     await bench.open()
     server.script(say("A cat."))
-    bench.chat = await bench.project.say(None, "", images=(PNG,))
+    bench.chat = await bench.project.requests.say(None, "", images=(PNG,))
     await bench.advance()
     assert pixels in json.dumps(server.requests[-1])
     await bench.reopen()
@@ -159,7 +159,7 @@ async def test_images_reach_the_model_and_a_refusal_is_not_for_good(bench, provi
     await bench.ask(refusal, say("Fine."))  # an earlier image is dropped without ado
     assert "cannot see them" in server.heard() and pixels not in json.dumps(server.requests[-1])
     server.script(refusal, say("Without, then."))
-    await bench.project.say(bench.chat, "And this?", images=(PNG,))
+    await bench.project.requests.say(bench.chat, "And this?", images=(PNG,))
     with pytest.raises(ModelError, match=r"did not take the images.*not supported"):
         await bench.advance()
     await bench.advance()

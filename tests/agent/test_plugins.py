@@ -149,7 +149,7 @@ async def test_a_flow_limits_the_tools_and_cannot_end_the_process(bench):
     """)
     await bench.open()
     bench.server.script(say(call("write_file", path="a", content="a")), say("No."))
-    bench.chat = await bench.project.start_flow(None, "narrow")
+    bench.chat = await bench.project.requests.start_flow(None, "narrow")
     await bench.advance()
     assert "not allowed" in results(bench)[0].text and not bench.exists("a")
     ended = next(m.body for m in bench.chat.branch if isinstance(m.body, Ended))

@@ -33,7 +33,7 @@ def bodies(chat, kind):
 
 
 async def told(bench, text):
-    return bodies(await bench.project.say(None, text), Notice)[0].text
+    return bodies(await bench.project.requests.say(None, text), Notice)[0].text
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ async def test_nothing_secret_or_outside_is_read(bench):
         ("/show", "needs the file"),
     ):
         with pytest.raises(BacktrailError, match=why):
-            await bench.project.say(None, text)
+            await bench.project.requests.say(None, text)
     assert not await bench.project.chats()
 
 
@@ -201,7 +201,7 @@ async def test_an_override_changes_fix_errors(bench, server):
     await bench.open()
     await bench.project.checks.confirm(Setup((Check("echo it is broken; false"),)))
     server.script(say("I cannot."))
-    bench.chat = await bench.project.fix_errors(None)
+    bench.chat = await bench.project.requests.fix_errors(None)
     await bench.advance()
     assert re.search(r"(?s)Mend it our way.*it is broken", server.heard(0))
 

@@ -51,7 +51,7 @@ async def test_each_command_waits_for_its_own_approval_across_a_restart(bench):
 async def test_words_answer_a_question_and_nothing_is_done(bench, question):
     await bench.ask(say(question, write("later.txt", "x")), approve=False)
 
-    await bench.project.say(bench.chat, "Try something else.")
+    await bench.project.requests.say(bench.chat, "Try something else.")
     await finish(bench)
 
     assert await bench.steps(commands=True) == []

@@ -36,7 +36,7 @@ async def planned(bench, *turns, **terms):
     bench.write("b", "one\n")
     await bench.open()
     bench.server.script(*turns)
-    bench.chat = await bench.project.say(None, "Count up in a and b", flow="plan-first")
+    bench.chat = await bench.project.requests.say(None, "Count up in a and b", flow="plan-first")
     return await bench.advance(**{"approve": False} | terms)
 
 
@@ -85,7 +85,7 @@ async def test_words_revise_a_plan_and_one_that_is_put_off_can_be_taken_up(bench
     assert await bench.advance() == Done() and bench.read("a") == "one\n"
 
     bench.server.script(say(edit("a", "one", "two")), say("Done."), say("No findings"))
-    await bench.project.carry_out_plan(bench.chat)
+    await bench.project.requests.carry_out_plan(bench.chat)
     assert await bench.advance() == Done()
     assert checklists.latest(bench.chat).tasks == (Task("Only a", done=True),)
 
@@ -105,7 +105,7 @@ async def test_side_chats_count_towards_the_cap_and_no_reply_is_paid_twice(tmp_p
     bench = Bench(tmp_path.resolve() / "shop", server, "anthropic")
     assert isinstance(await planned(bench, say(PLAN, input_tokens=900_000), budget=1), Paused)
     await bench.reopen()
-    await bench.project.go_on(bench.chat)
+    await bench.project.requests.go_on(bench.chat)
     server.script(say("No findings"))
     assert isinstance(await bench.advance(approve=False, budget=1), Fork)
     assert len(server.requests) == 2
@@ -170,7 +170,7 @@ async def test_the_answer_to_a_message_is_not_taken_for_the_next_task(bench, ser
     server.script(say(edit("b", "one", "two")), say("b is done."), say("No findings"))
     working = asyncio.create_task(bench.advance())
     await until(lambda: len(server.requests) == 3)
-    await bench.project.steer(bench.chat, Said("Why?"))
+    await bench.project.requests.steer(bench.chat, Said("Why?"))
     hold.set()
     assert await working == Done() and bench.read("b") == "two\n"
 
@@ -180,7 +180,7 @@ async def test_the_planner_gets_a_long_last_reply_and_what_a_revision_mentions(b
     await bench.open()
     await bench.ask(say("Some thoughts. " * 1_000 + "So split the parser."))
     server.script(say(PLAN), say("No findings"))
-    await bench.project.say(bench.chat, "Do that", flow="plan-first")
+    await bench.project.requests.say(bench.chat, "Do that", flow="plan-first")
     await bench.advance(approve=False)
     await bench.ask(say(PLAN), text="Follow @style.txt", approve=False)
     assert "So split the parser." in server.heard() and "Use tabs." in server.heard()

@@ -131,7 +131,7 @@ async def test_a_conflict_in_a_secret_file_is_handed_over_without_its_lines(benc
     await bench.model_does(edit(".env", "PIN=0", "PIN=1"))
     bench.write(".env", "PIN=x9q\n")
 
-    await bench.project.hand_over(bench.chat, await bench.project.plan(Undo()))
+    await bench.project.requests.hand_over(bench.chat, await bench.project.plan(Undo()))
     server.script(say("I cannot see it."))
     await bench.advance()
 

@@ -21,7 +21,7 @@ async def begin(bench, text, *turns):
     """A new chat at work, once the server has its first request."""
     asked = len(bench.server.requests)
     bench.server.script(*turns)
-    chat = await bench.project.say(None, text)
+    chat = await bench.project.requests.say(None, text)
     working = asyncio.ensure_future(bench.project.advance(chat, Terms(bench.model, 5, True)))
     await until(lambda: len(bench.server.requests) > asked)
     return chat, working

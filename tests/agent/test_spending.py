@@ -42,7 +42,7 @@ async def test_asking_again_for_what_i_declined_pauses_and_can_go_on(priced, ser
         outcome = await priced.advance(approve=False, budget=1)
 
     assert "declined 3 times" in outcome.why and len(server.requests) == 3
-    await priced.project.go_on(priced.chat)
+    await priced.project.requests.go_on(priced.chat)
     assert await priced.advance(budget=1) == Done()
 
 
@@ -81,18 +81,18 @@ async def test_the_cap_is_checked_before_a_retry(priced, server):
     paused = await priced.ask(dear, say("Done."), budget=1)
 
     assert isinstance(paused, Paused) and len(server.requests) == 1
-    await priced.project.go_on(priced.chat)
+    await priced.project.requests.go_on(priced.chat)
     assert await priced.advance(budget=1) == Done()
     assert totals(priced).turn.requests == 2
 
 
 async def test_a_request_dearer_than_the_cap_is_never_sent(priced, server):
     paused = await priced.ask(say("Done."), text="word " * 100_000, budget=0.1)
-    await priced.project.go_on(priced.chat)
+    await priced.project.requests.go_on(priced.chat)
 
     assert await priced.advance(budget=0.1) == paused
     assert "Raise the budget" in paused.why and not server.requests
-    await priced.project.go_on(priced.chat)
+    await priced.project.requests.go_on(priced.chat)
     assert await priced.advance(budget=1) == Done()
 
 

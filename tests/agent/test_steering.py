@@ -18,7 +18,7 @@ async def steered(bench, said, parts, *later, then=lambda: None):
     hold = threading.Event()
     asking = asyncio.create_task(bench.ask(say("Working", *parts, hold=hold), *later))
     await until(lambda: bench.server.requests)
-    await bench.project.steer(bench.chat, said)
+    await bench.project.requests.steer(bench.chat, said)
     then()
     hold.set()
     return await asking
@@ -87,8 +87,8 @@ async def test_a_message_that_cannot_be_sent_stays_and_says_why(bench):
 async def test_a_message_on_its_way_is_still_stored_as_waiting(bench):
     await bench.open()
     await bench.ask(say("Hello."))
-    await bench.project.steer(bench.chat, said := Said("Mine."))
+    await bench.project.requests.steer(bench.chat, said := Said("Mine."))
     with bench.chat.delivering(said):
-        await bench.project.steer(bench.chat, Said("Later."))
+        await bench.project.requests.steer(bench.chat, Said("Later."))
         await bench.reopen()
     assert bench.chat.waiting == (said, Said("Later.")) and not bench.chat.due

@@ -238,7 +238,7 @@ async def test_alternatives_are_asked_for_with_the_steps_diff(bench):
     await bench.open()
     step = await bench.model_does(edit("cart.py", "NOTE = 0", "NOTE = 5"))
     bench.server.script(say(FORK))
-    bench.chat = await bench.project.alternatives(bench.chat, step.id)
+    bench.chat = await bench.project.requests.alternatives(bench.chat, step.id)
     assert isinstance(await bench.advance(), Fork)
     assert "+NOTE = 5" in bench.server.requests[-1]["messages"][-1]["content"]
 

@@ -69,9 +69,9 @@ async def test_jobs_labels_and_replies_have_limits(bench, monkeypatch):
 async def test_a_message_past_its_limits_is_refused_and_starts_no_chat(bench):
     await bench.open()
     with pytest.raises(BacktrailError, match="over 1,000,000 characters"):
-        await bench.project.say(None, "x" * 1_000_001)
+        await bench.project.requests.say(None, "x" * 1_000_001)
     with pytest.raises(BacktrailError, match="up to 8 images"):
-        await bench.project.say(None, "Look", images=(Image("image/png", b"x"),) * 9)
+        await bench.project.requests.say(None, "Look", images=(Image("image/png", b"x"),) * 9)
     assert not await bench.project.chats()
 
 

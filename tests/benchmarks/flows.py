@@ -39,7 +39,7 @@ TERMS = Terms(None, 5)
 
 
 async def waiting(project, words=""):
-    chat = await project.start_flow(None, "wait", words)
+    chat = await project.requests.start_flow(None, "wait", words)
     assert isinstance(await project.advance(chat, TERMS), Fork)
     return chat.id
 
@@ -53,7 +53,7 @@ async def resume(root, number):
     """From the store, with nothing of the chat in memory, to the flow's next question."""
     async with opened(root) as project:
         began = now()
-        chat = await project.say(await project.chat(number), "Yes")
+        chat = await project.requests.say(await project.chat(number), "Yes")
         assert isinstance(await project.advance(chat, TERMS), Fork)
         return now() - began
 

@@ -37,7 +37,7 @@ async def one_fork(project, server, path, old):
 
     # One option has edits, so that the time is that of one trial, with its baseline beside it.
     server.script(say(offer(("Edit", (path, old, "def renamed(x):\n")), ("Leave it",))))
-    chat = await project.say(None, "Go")
+    chat = await project.requests.say(None, "Go")
     fork = await project.advance(chat, Terms(parse_model(server.model("openai-compatible")), 5))
     message = chat.branch[-1].id
     began = now()

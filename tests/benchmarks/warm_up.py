@@ -27,7 +27,7 @@ async def first_token(folder, url, warmed):
     if warmed:
         await project.warm(None, model)  # the person types for at least this long
     start = time.perf_counter()
-    chat = await project.say(None, "Say hello.")
+    chat = await project.requests.say(None, "Say hello.")
     turn = asyncio.create_task(project.advance(chat, Terms(model, 1)))
     await asyncio.wait([turn, asyncio.create_task(heard.wait())], return_when="FIRST_COMPLETED")
     waited = time.perf_counter() - start

@@ -105,7 +105,7 @@ async def build(root):
         (root / paths[-1]).write_text(source(rng, 10))
     project = await Project.open(root, servers="off")
     await project.indexed()
-    chat = await project.say(None, "Begin")
+    chat = await project.requests.say(None, "Begin")
 
     def write(path, text, title=""):
         return commit_files(project, {path: text}, title, turn=chat.turn)

@@ -132,5 +132,5 @@ async def test_old_chats_leave_memory_unless_they_have_something_to_show(person,
     await person.sees("Run this command?")
     await person.settled()
     for number in range(9):
-        pane.display(await project.say(None, f"chat {number}"))
+        pane.display(await project.requests.say(None, f"chat {number}"))
     assert list(pane.sessions) == [1, 6, 7, 8, 9, 10]

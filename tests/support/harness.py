@@ -93,7 +93,7 @@ class Bench(Folder):
     async def ask(self, *turns, text="Do it.", **terms):
         """One message of the person's, which the model answers with `turns`."""
         self.server.script(*turns)
-        self.chat = await self.project.say(self.chat, text)
+        self.chat = await self.project.requests.say(self.chat, text)
         return await self.advance(**terms)
 
     async def model_does(self, *calls):

@@ -35,7 +35,7 @@ async def test_settling_a_conflict_decides_only_the_overlap(bench, overlap, way,
 
 
 async def test_a_conflict_can_be_handed_to_the_model(bench, overlap):
-    chat = await bench.project.hand_over(None, await bench.project.plan(Undo((1,))))
+    chat = await bench.project.requests.hand_over(None, await bench.project.plan(Undo((1,))))
 
     assert "mine" in chat.branch[-1].body.text
     assert "line 10;" in chat.branch[-1].body.text

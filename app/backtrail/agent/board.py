@@ -30,14 +30,19 @@ class Board:
         self._timeline, self._emit = timeline, emit
         self._lock = threading.Lock()
         self._sources: dict[object, Sequence[Problem]] = {}
+        self._unlisted: dict[object, int] = {}
 
-    def post(self, source: object, problems: Sequence[Problem]) -> None:
+    def post(self, source: object, problems: Sequence[Problem], found: int = 0) -> None:
+        """`found` is how many there are, if these are only the first."""
         with self._lock:
+            self._unlisted.pop(source, None)
+            self._unlisted |= {source: found - len(problems)} if found > len(problems) else {}
             if list(self._sources.pop(source, ())) or problems:
                 self._sources |= {source: problems} if problems else {}
                 listed = {problem: None for each in self._sources.values() for problem in each}
                 ordered = sorted(listed, key=lambda problem: problem.advice)
-                self._emit(ProblemsChanged(tuple(ordered[:_MOST_LISTED]), len(ordered)))
+                total = len(ordered) + sum(self._unlisted.values())
+                self._emit(ProblemsChanged(tuple(ordered[:_MOST_LISTED]), total))
 
     def sources(self) -> list[object]:
         with self._lock:

@@ -98,7 +98,7 @@ class Desk:
 
         try:
             await self.after_git(begin)
-            self.doing("Checking" if draft.kind == "check" else "Running")
+            self.doing(f"Checking with {command.text[:80]}" if draft.kind == "check" else "Running")
             await command.run(seconds, show, jobs=jobs)
             show("", last=True)
         finally:

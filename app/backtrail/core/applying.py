@@ -42,7 +42,7 @@ class Applying(Base):
     ) -> int:
         """Ask the model to make a plan that conflicts, by hand. Gives the chat to `advance`."""
         plan = await self._plan(request, choices, "")
-        return self._keep(await self._project.hand_over(await self._chat_if(chat), plan))
+        return self._keep(await self._project.requests.hand_over(await self._chat_if(chat), plan))
 
     async def _plan(self, request: Request, choices: Choices, stamp: str) -> Plan:
         proposed, self._proposed = self._proposed, None

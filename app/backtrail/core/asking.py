@@ -40,7 +40,9 @@ class Asking(Base):
         async def say(to: "Chat | None", setup: Setup) -> "Chat":
             if question:
                 to, _ = await self._waiting(question)
-            return await project.say(to, text, read_only, setup, images, flow, output, attached)
+            return await project.requests.say(
+                to, text, read_only, setup, images, flow, output, attached
+            )
 
         return await self._ask(chat, wishes, say)
 
@@ -49,7 +51,7 @@ class Asking(Base):
         found = await self._chat(chat)
         if not (self._project.works_in(chat) and text.strip()):
             raise BacktrailError("That chat is not at work, or the message is empty.", "Use `say`.")
-        await self._project.steer(found, Said(text))
+        await self._project.requests.steer(found, Said(text))
 
     async def withdraw(self, chat: int, text: str) -> bool:
         """Take back a message that `steer` added. False if it no longer waits."""
@@ -68,7 +70,7 @@ class Asking(Base):
         wishes: Wishes = Wishes(),
     ) -> int:
         """Ask for a flow to be run. Without `arguments`, they are read from the text."""
-        start = self._project.start_flow
+        start = self._project.requests.start_flow
         return await self._ask(chat, wishes, lambda to, _: start(to, name, text, arguments))
 
     async def carry_out_plan(self, chat: int, wishes: Wishes = Wishes()) -> int:
@@ -77,23 +79,27 @@ class Asking(Base):
 
         if all(task.done for task in latest(await self._chat(chat)).tasks):
             raise BacktrailError("This chat has no plan with an open task.", "Say what to plan.")
-        return await self._ask(chat, wishes, lambda to, _: self._project.carry_out_plan(to))
+        return await self._ask(
+            chat, wishes, lambda to, _: self._project.requests.carry_out_plan(to)
+        )
 
     async def fix_errors(self, chat: int | None = None, wishes: Wishes = Wishes()) -> int:
         """Ask for the checks to be run, and their errors fixed."""
-        return await self._ask(chat, wishes, self._project.fix_errors)
+        return await self._ask(chat, wishes, self._project.requests.fix_errors)
 
     async def fix(
         self, problem: Problem, chat: int | None = None, wishes: Wishes = Wishes()
     ) -> int:
         """Ask for one problem to be fixed."""
-        return await self._ask(chat, wishes, lambda to, _: self._project.fix(to, [problem]))
+        return await self._ask(
+            chat, wishes, lambda to, _: self._project.requests.fix(to, [problem])
+        )
 
     async def write_tests(
         self, subject: str | int, chat: int | None = None, wishes: Wishes = Wishes()
     ) -> int:
         """Ask for tests of a file or a symbol, or of a step."""
-        write = self._project.write_tests
+        write = self._project.requests.write_tests
         return await self._ask(chat, wishes, lambda to, setup: write(to, subject, setup))
 
     async def start_recipe(

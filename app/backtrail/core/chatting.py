@@ -62,7 +62,7 @@ class Chatting(Base):
     async def go_on(self, chat: int) -> None:
         """End the chat's pause, if it has one, with the whole budget anew."""
         if isinstance(self._project.outcome(found := await self._chat(chat)), Paused):
-            await self._project.go_on(found)
+            await self._project.requests.go_on(found)
 
     async def approve(self, question: int, approved: bool, always: bool = False) -> None:
         """Answer an approval. `always` remembers it for commands that start the same."""

@@ -119,7 +119,7 @@ class Fixing:
             self._review.show_checks(then)
 
     def _fix_errors(self) -> None:
-        self._with_checks(lambda: self._chat.ask(self._project.fix_errors))
+        self._with_checks(lambda: self._chat.ask(self._project.requests.fix_errors))
 
     def _fix_brought(self, step: int) -> None:
         self._fix(self._graph.brought.get(step, ()))
@@ -127,15 +127,15 @@ class Fixing:
     def _fix(self, problems: Sequence[Problem]) -> None:
         if problems:
             self.asked = problems
-            self._chat.ask(partial(self._project.fix, problems=problems))
+            self._chat.ask(partial(self._project.requests.fix, problems=problems))
             self._steps.show_selection()
 
     def write_tests_for(self, subject: str | int) -> None:
-        ask = partial(self._chat.ask, partial(self._project.write_tests, subject=subject))
+        ask = partial(self._chat.ask, partial(self._project.requests.write_tests, subject=subject))
         self._with_checks(ask if isinstance(subject, str) else partial(self._with_consent, ask))
 
     def _alternatives(self, subject: int | Problem) -> None:
-        self._chat.ask(partial(self._project.alternatives, subject=subject))
+        self._chat.ask(partial(self._project.requests.alternatives, subject=subject))
 
     def _fill_for_problem(self, menu: QMenu) -> None:
         if problem := self._review.problem:

@@ -67,7 +67,7 @@ class Forking:
             self._chat.choose(self._branching[1], self._switching)
         elif isinstance(plan.request, Switch):
             words = prompt_text("repair", title=plan.step.title.removeprefix("Switch to: "))
-            repair = partial(self._project.say, text=words)
+            repair = partial(self._project.requests.say, text=words)
             offer = "Ask the model to repair", partial(self._chat.ask, repair, self._switching)
             self._tasks.banner.tell("Later steps may still assume the old option.", offer=offer)
         self._branching = None

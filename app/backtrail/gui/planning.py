@@ -23,11 +23,11 @@ class Planning:
         listed = partial(action, workspace, menu="Chat/plan")
         self.plan_first = listed("Plan first", self._plan, "Ctrl+Shift+L")
         self._edit = listed("Edit the plan…", self.bar.edit)
-        self._pane.more_modes.append(self.plan_first)
+        self._pane.mode.more.append(self.plan_first)
         command = Command("plan", "Plan REQUEST first", self._plan, "REQUEST")
         workspace.composing.commands.sources.insert(0, lambda: [command])
         self.bar.edited.connect(self._store)
-        self.bar.resumed.connect(lambda: self._pane.ask(self._project.carry_out_plan))
+        self.bar.resumed.connect(lambda: self._pane.ask(self._project.requests.carry_out_plan))
         for signal in (self._pane.changed, self._pane.rested, self._pane.stop.enabledChanged):
             signal.connect(lambda *_: self._show())
         self._show()

@@ -94,7 +94,7 @@ class Workspace(QSplitter):
         self.chat.transcript.option_shown.connect(self._show_option)
         self.review.plan.finished.connect(self._plan_finished)
         self.review.plan.committed.connect(self._plan_committed)
-        self.chat.permissions_wanted.connect(self.review.show_permissions)
+        self.chat.mode.permissions_wanted.connect(self.review.show_permissions)
         self.chat.jobs.output_wanted.connect(lambda job: self.tasks.start(self._show_job(job)))
         self.composing, self.reviewing = Composing(self), Reviewing(self)
         self.browsing, self.linking = Browsing(self), Linking(self)

@@ -1,27 +1,22 @@
 """One open folder."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from msgspec.structs import replace
-
-from backtrail.agent import answers, asking, checklists
+from backtrail.agent import answers, checklists
 from backtrail.agent.checks.bisecting import bisect
 from backtrail.agent.commands import Desk
 from backtrail.agent.compacting import compact_now
-from backtrail.agent.describing import conflict_request
 from backtrail.agent.loop import advance
 from backtrail.agent.moves import next_move
 from backtrail.agent.plugins.registry import Plugins
 from backtrail.agent.run import Run
 from backtrail.agent.threads import to_the_end
 from backtrail.agent.warming import Warmer
-from backtrail.chat.prompt import new_root
 from backtrail.chat.tree import Chat
-from backtrail.code.project_map import project_map
 from backtrail.models import Gateway
 from backtrail.project import sample
 from backtrail.project.archive import Archive
@@ -37,33 +32,26 @@ from backtrail.project.memory import Memory
 from backtrail.project.models import Models
 from backtrail.project.plans import Plans
 from backtrail.project.recipes import Recipes
+from backtrail.project.requests import Requests
 from backtrail.project.work import Work
 from backtrail.protocol.checks import Check, CheckRun, Setup
-from backtrail.protocol.errors import BacktrailError, NeedsConsent
+from backtrail.protocol.errors import NeedsConsent
 from backtrail.protocol.events import NO_CHAT, Event
 from backtrail.protocol.messages import (
-    Attachment,
     ChatTitle,
     Checklist,
     Done,
-    Image,
     Outcome,
-    Root,
-    Said,
 )
 from backtrail.protocol.models import ModelChoice
-from backtrail.protocol.plans import Choices, Choose, Plan, Request
-from backtrail.protocol.problems import Problem
+from backtrail.protocol.plans import Choices, Plan, Request
 from backtrail.protocol.steps import Step
 from backtrail.protocol.terms import Terms
-from backtrail.protocol.value import printable
 from backtrail.settings import config
-from backtrail.settings.paths import prompt_text
 from backtrail.timeline.folders import checked_folder
 from backtrail.timeline.histories import open_history
 from backtrail.tools.mcp.servers import McpServers
 
-LONGEST_MESSAGE = 1_000_000  # characters
 T = TypeVar("T")
 
 
@@ -110,13 +98,10 @@ class Project:
         self.models = Models(workshop, lambda: self.plugins.providers, self.is_sample)
         self.runs_anything = False  # the person who opened it lets every command run
         self.before_closing: list[Callable[[], Awaitable[None]]] = []
-        self._warmer = Warmer(workshop, self._new_root)
-        self.recipes = Recipes(
-            workshop,
-            self.composing.prompts.library,
-            lambda chat, *rest: self._ask(self._free(chat), *rest),
-        )
         self._work = Work(self.forks, emit)
+        self.requests = Requests(workshop, self._work, self.composing, self.archive)
+        self._warmer = Warmer(workshop, self.requests.fresh_root)
+        self.recipes = Recipes(workshop, self.composing.prompts.library, self.requests.start)
         self._plans = Plans(workshop, self._work, self.forks)
         if self.is_sample:
             gateway.add(sample.MODEL.provider, sample.RecordedModel())
@@ -180,55 +165,10 @@ class Project:
     async def chat(self, number: int) -> Chat:
         return await asyncio.to_thread(self._chats.get, number)
 
-    async def say(
-        self,
-        chat: Chat | None,
-        text: str,
-        read_only: bool = False,
-        setup: Setup | None = None,
-        images: tuple[Image, ...] = (),
-        flow: str = "",
-        output: str = "",
-        attached: tuple[Attachment, ...] = (),
-    ) -> Chat:
-        """Store the person's message, in a new chat if none is given. `advance` acts on it."""
-        handed = await asyncio.to_thread(self.composing.handed, text, attached)
-        asked = await asyncio.to_thread(self._resolved, Said(text, images=images))
-        if handed:
-            asked = (*asked, handed)
-        if output.strip():
-            asked = (*asked, await asyncio.to_thread(asking.with_output, output, self.problems))
-        if flow:
-            chat, asked = self._free(chat), (replace(asked[0], flow=flow), *asked[1:])
-        return await self._ask(chat, asked, setup, read_only)
-
-    def steer(self, chat: Chat, said: Said) -> Coroutine[Any, Any, None]:
-        """The message joins the turn at its next step. Awaiting this stores it."""
-        chat.resolve = self._resolved
-        chat.due.append(said)
-        return self.archive.queue(chat, (*chat.waiting, said))
-
     async def compact(self, chat: Chat, terms: Terms) -> None:
         """Summarise the chat now. `stop` cancels this."""
         run = Run(**vars(self._workshop), chat=chat, terms=terms)
         await self._work.do(chat.id, lambda: compact_now(run))
-
-    async def carry_out_plan(self, chat: Chat | None) -> Chat:
-        """Ask for the open tasks of the chat's checklist to be done. `advance` acts on it."""
-        return await self._ask(chat, (Said("Go on with the plan", flow="carry-out"),))
-
-    async def start_flow(
-        self,
-        chat: Chat | None,
-        name: str,
-        text: str = "",
-        arguments: Mapping[str, Any] | None = None,
-    ) -> Chat:
-        """Ask for a flow to be run. `advance` acts on it."""
-        asked = await asyncio.to_thread(
-            lambda: asking.for_flow(self.flows.named(name), text, arguments, self.problems)
-        )
-        return await self._ask(self._free(chat), asked)
 
     async def edit_checklist(self, chat: Chat, seen: Checklist, edited: Checklist) -> None:
         """At any time, also while the chat works."""
@@ -237,34 +177,6 @@ class Project:
     def warm(self, chat: Chat | None, model: ModelChoice) -> asyncio.Task[None] | None:
         """The person is about to send, in a new chat if none is given. Returns at once."""
         return None if model == sample.MODEL else self._warmer.start(chat, model)
-
-    async def fix_errors(self, chat: Chat | None, setup: Setup | None = None) -> Chat:
-        """Ask for the checks to be run and their errors fixed. `advance` acts on it."""
-        return await self._ask(self._free(chat), asking.to_fix_errors(), setup)
-
-    async def fix(self, chat: Chat | None, problems: Sequence[Problem]) -> Chat:
-        """Ask for these problems to be fixed. `advance` acts on it."""
-        asked = await asyncio.to_thread(asking.to_fix, problems, self.problems)
-        return await self._ask(self._free(chat), asked)
-
-    async def write_tests(
-        self, chat: Chat | None, subject: str | int, setup: Setup | None = None
-    ) -> Chat:
-        """Ask for tests of a file or a symbol, or of a step. `advance` acts on it."""
-        checking = bool((setup or self.checks.setup).checks)
-        asked = await asyncio.to_thread(asking.for_tests, subject, self._timeline, checking)
-        return await self._ask(self._free(chat), asked, setup)
-
-    async def alternatives(self, chat: Chat | None, subject: int | Problem) -> Chat:
-        """Ask for options in place of a step, or for a problem. `advance` acts on it."""
-        asked = await asyncio.to_thread(
-            asking.for_alternatives, subject, self._timeline, self.problems
-        )
-        return await self._ask(self._free(chat), asked)
-
-    async def go_on(self, chat: Chat) -> None:
-        """End a pause, with the whole budget anew. `advance` acts on it."""
-        await self._ask(chat, (Said(prompt_text("go-on"), kind="go-on"),))
 
     async def approve(self, chat: Chat, approved: bool, always: bool = False) -> None:
         async with self._work.idle(chat.id):
@@ -326,50 +238,6 @@ class Project:
     async def commit(self, plan: Plan, confirmed: bool = False) -> Step | None:
         """All of it or none. There is no step only for an option that changes no file."""
         return await self._plans.commit(plan, confirmed)
-
-    async def hand_over(self, chat: Chat | None, plan: Plan) -> Chat:
-        """Ask the model to make a plan that conflicts, by hand. `advance` acts on it."""
-        text = await asyncio.to_thread(conflict_request, plan, self._timeline)
-        if isinstance(plan.request, Choose):  # these words are the answer to that fork
-            return await self.say(await self.chat(plan.request.chat), text)
-        return await self._ask(self._free(chat), (Said(text),))
-
-    def _resolved(self, said: Said) -> asking.Asked:
-        if not (text := printable(said.text).strip()) and not said.images:
-            raise BacktrailError("The message is empty.", "Say what you want.")
-        if len(text) > LONGEST_MESSAGE:
-            raise BacktrailError(
-                f"The message is over {LONGEST_MESSAGE:,} characters.", "Put it in a file instead."
-            )
-        return self.composing.asked(text, said.images)
-
-    def _free(self, chat: Chat | None) -> Chat | None:
-        """In a chat that waits at a fork or an approval, a request would be taken as the answer."""
-        fits = chat and chat.branch and not (chat.root.read_only or answers.open_question(chat))
-        return chat if fits else None
-
-    async def _ask(
-        self,
-        chat: Chat | None,
-        asked: asking.Asked,
-        setup: Setup | None = None,
-        read_only: bool = False,
-    ) -> Chat:
-        async with self._work.idle(chat.id if chat else None):
-            if chat:
-                await to_the_end(answers.say, chat, *asked)
-                return chat
-            root = await asyncio.to_thread(self._new_root, setup, read_only)
-            return await to_the_end(self._chats.start, root, *asked)
-
-    def _new_root(self, setup: Setup | None = None, read_only: bool = False) -> Root:
-        tools = self._workshop.extensions.specs
-        checks = (setup or self.checks.setup).checks
-        return new_root(self._timeline, tools, read_only, self._map(), checks)
-
-    def _map(self) -> str:
-        tracker = self._timeline.tracker
-        return project_map(tracker.disk, tracker.scanner.ignores)
 
     async def _in_no_chat(self, work: Callable[[Desk], Awaitable[T]]) -> T:
         desk = Desk(self._timeline, self._emit)

@@ -15,7 +15,7 @@ from timeline import now
 
 
 class Door:
-    most_files = most_problems = math.inf  # shown of one diff, and of one check
+    most_files = math.inf  # shown of one diff
 
     def __init__(self, given, model):
         self.root, self.model, self.shell = given.root, model, Shell(given.root, model)

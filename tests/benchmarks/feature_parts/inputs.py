@@ -148,7 +148,7 @@ class _History:
             if chat:
                 chat.append(Said(text))
             else:
-                chat = await project.say(None, text)
+                chat = await project.requests.say(None, text)
             for _ in range(min(rng.randint(2, 14), max(1, (messages - len(chat.branch)) // 2))):
                 step = self.step("model", chat.turn)
                 chat.append(*edit_messages(rng, step.id, step.paths[0], step))

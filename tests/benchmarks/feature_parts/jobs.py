@@ -101,7 +101,7 @@ async def problems(door, given):
 @job("Problems, from a check")
 async def check(door, given):
     count, ms = await _with_check(door, f"cat {given.output.name}; exit 1", door.check)
-    assert count == min(door.most_problems, PROBLEMS * given.scale), count
+    assert count == PROBLEMS * given.scale, count
     return ms
 
 

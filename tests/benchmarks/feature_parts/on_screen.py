@@ -35,7 +35,7 @@ async def _painted(widget, condition):
 
 
 class OnScreen(Door):
-    most_files, most_problems = MOST_FILES, 100
+    most_files = MOST_FILES
 
     def __init__(self, given, model):
         super().__init__(given, model)

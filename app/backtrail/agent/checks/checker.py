@@ -77,7 +77,7 @@ class Checker:
         """List the problems of those last runs that still hold, as after a restart."""
         for check in self.confirmed.checks if self.confirmed else ():
             if run := self.last(check):
-                self._board.post(check, run.problems)
+                self._board.post(check, run.problems, len(run.marks))
 
     def narrowed(self, check: Check, paths: Sequence[str]) -> Narrowed | None:
         """The part to run for a change to `paths`; None if the whole is quick, or the only way."""
@@ -123,7 +123,7 @@ class Checker:
             if not part:
                 self._database.put(f"run {pack(check)}", run if known else None)
             if known:
-                self._board.post(check, run.problems)
+                self._board.post(check, run.problems, len(run.marks))
                 self._board.post("command", ())
             return run
 

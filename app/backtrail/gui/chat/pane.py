@@ -3,17 +3,16 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from msgspec.structs import replace
 from PySide6.QtCore import QEvent, Signal
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication, QFrame, QMenu, QStackedWidget
+from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget
 
 from backtrail.chat.branch import Branch
 from backtrail.chat.tree import Chat
-from backtrail.gui.actions import action, add_item
+from backtrail.gui.actions import action
 from backtrail.gui.chat.chat_list import ChatList
 from backtrail.gui.chat.heading import Heading
 from backtrail.gui.chat.jobs_bar import JobsBar
+from backtrail.gui.chat.mode_picker import ModePicker
 from backtrail.gui.chat.model_setup import ModelSetup
 from backtrail.gui.chat.picking import Picking
 from backtrail.gui.chat.scroller import WIDEST
@@ -24,7 +23,7 @@ from backtrail.gui.chat.warming import warm_when_wanted
 from backtrail.gui.composer.box import Composer
 from backtrail.gui.composer.model_picker import ModelPicker
 from backtrail.gui.tasks import Tasks
-from backtrail.gui.widgets import Dropdown, centred, column, empty_state, frame
+from backtrail.gui.widgets import centred, column, empty_state, frame
 from backtrail.project import Project
 from backtrail.protocol import events
 from backtrail.protocol.checks import Setup
@@ -32,16 +31,13 @@ from backtrail.protocol.errors import ModelError, NoModel
 from backtrail.protocol.events import NO_CHAT
 from backtrail.protocol.messages import Approval, Done, Fork, Paused
 from backtrail.protocol.models import ModelChoice
-from backtrail.protocol.permissions import Mode
 from backtrail.protocol.plans import Choose, Plan
 
 _RECENT_CHATS = 4
-_MODES: dict[Mode, str] = {"default": "Edit", "review": "Review each edit", "ask": "Ask only"}
 
 
 class ChatPane(QFrame):
     changed = Signal()  # the branch on screen
-    permissions_wanted = Signal()
     rested = Signal()  # the next move in the chat on screen is the person's
     needed = Signal(str)  # the same, in any chat: in words
     proposed = Signal(object)  # a Request whose plan the person has to see
@@ -54,8 +50,7 @@ class ChatPane(QFrame):
         self.sessions: dict[int, Session] = {}  # by chat; the one used last is at the end
         self.session = self._session_for(None)
         self.model = ModelPicker(project, tasks)
-        self.mode, self.jobs = Dropdown("Mode", self._fill_modes, "quiet"), JobsBar()
-        self.mode.show_text(_MODES[project.commands.permissions.mode])
+        self.mode, self.jobs = ModePicker(project.commands, tasks), JobsBar()
         self.heading = Heading(self, project, tasks)
         self.transcript, self.composer = Transcript(project.history, tasks), Composer(self.mode)
         self.picking = Picking(self, self.transcript)
@@ -69,7 +64,6 @@ class ChatPane(QFrame):
         for page in (self._empty, self.transcript, self.setup, self.list):
             self._pages.addWidget(page)
         self.foot = column(self.jobs, self.sending.bar, self.composer, spacing=4)
-        self.more_modes: list[QAction] = []
         content = column(
             self.heading.bar,
             self._pages,
@@ -139,7 +133,7 @@ class ChatPane(QFrame):
             self.jobs.show_jobs(event.running)
             return
         if isinstance(event, events.PermissionsChanged):
-            self.mode.show_text(_MODES[event.permissions.mode])
+            self.mode.refresh()
         number = events.chat_of(event)
         everyone = (self.session, *self.sessions.values())
         checking = next((each for each in everyone if each.runs_checks), self.session)
@@ -226,14 +220,16 @@ class ChatPane(QFrame):
 
         async def unpause() -> None:
             if session.chat and isinstance(session.outcome, Paused):
-                await self._project.go_on(session.chat)
+                await self._project.requests.go_on(session.chat)
 
         self.start(unpause, session)
 
     async def hand_over(self, plan: Plan) -> None:
         self.model.required()
         session = self.session
-        chat = await self._project.hand_over(None if session.is_working else self.chat, plan)
+        chat = await self._project.requests.hand_over(
+            None if session.is_working else self.chat, plan
+        )
         await self._adopt(session, chat)
         self.go_on(chat.id)
 
@@ -372,16 +368,3 @@ class ChatPane(QFrame):
         self._tasks.banner.hide()
         self.model.use(choice)
         self.show_chat()
-
-    def _fill_modes(self, menu: QMenu) -> None:
-        commands = self._project.commands
-
-        def use(mode: Mode) -> None:
-            self._tasks.start(commands.permit(replace(commands.permissions, mode=mode)))
-
-        menu.addAction("For every chat in this project").setEnabled(False)
-        for mode, text in _MODES.items():
-            add_item(menu, text, partial(use, mode), mode == commands.permissions.mode)
-        menu.addSeparator()
-        menu.addActions(self.more_modes)
-        add_item(menu, "Permissions…", self.permissions_wanted.emit)

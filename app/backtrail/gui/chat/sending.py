@@ -42,7 +42,7 @@ class Sending:
         if not session.is_working:
             self._send_in(session, said)
         elif session.chat:
-            self._tasks.start(self._project.steer(session.chat, said))
+            self._tasks.start(self._project.requests.steer(session.chat, said))
             self._pane.refresh()
         else:  # the chat's first message is still on its way
             return False
@@ -76,14 +76,14 @@ class Sending:
             try:
                 with chat.delivering(said) if chat and is_waiting else nullcontext():
                     if said.flow and said.text.startswith(f"/{said.flow}"):
-                        return await self._project.start_flow(chat, said.flow, said.text)
+                        return await self._project.requests.start_flow(chat, said.flow, said.text)
                     if not (chat and self._project.flows.awaits_answer(chat)):
                         self._pane.model.required()
                     if said.arguments:
-                        return await self._project.start_flow(
+                        return await self._project.requests.start_flow(
                             chat, said.flow, said.text, said.arguments
                         )
-                    return await self._project.say(
+                    return await self._project.requests.say(
                         chat, said.text, images=said.images, flow=said.flow
                     )
             except BaseException:
