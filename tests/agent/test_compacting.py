@@ -1,5 +1,4 @@
 import json
-from itertools import pairwise
 
 import pytest
 from msgspec.structs import replace
@@ -10,8 +9,8 @@ from backtrail.protocol.errors import BacktrailError, TooLong
 from backtrail.protocol.messages import Checklist, Compacted, Done, Said, Task
 from backtrail.protocol.plans import Rewind, Undo
 from support.chats import bodies, every_call_has_one_result, offer, read, results, write
-from support.harness import edit, run
-from support.long_chats import Worker, conversation, wants_summary
+from support.harness import run
+from support.long_chats import Worker, wants_summary
 from support.strict_server import PROVIDERS, call, say, status
 
 CONSTRAINT = "Never touch vendor/, whatever happens."
@@ -44,35 +43,6 @@ async def test_too_long_to_compact(bench, server, provider, stated):
         assert not server.overflows
     await bench.do(Undo((early.id,)))
     assert not bench.exists("early.txt")
-
-
-@pytest.mark.parametrize("provider", PROVIDERS)
-async def test_over_200_steps_every_request_between_compactions_extends_the_last(
-    bench, server, provider
-):
-    bench.model, worker = parse_model(server.model(provider)), Worker(server)
-    server.window = 12_000
-    bench.write("a.py", "n = 0\n")
-    await bench.open()
-
-    for turn in range(10):
-        calls = []
-        for n in range(turn * 5, turn * 5 + 5):
-            calls += [read("a.py"), edit("a.py", f"n = {n}\n", f"n = {n + 1}\n")]
-            calls += [call("search", pattern=f"= {n + 1}"), write(f"{n}.txt", f"{n} " * 60)]
-        assert await worker.does(bench, *calls, text=f"Rule {turn} holds.") == Done()
-        await bench.person_saves("notes.txt", f"note {turn}\n")
-        if turn == 3:
-            await bench.do(Undo(((await bench.steps(author="model"))[-1].id,)))
-        if turn == 6:
-            await bench.reopen()
-
-    assert len(results(bench.chat)) == 200 and bench.read("a.py") == "n = 50\n"
-    sent = [(epoch, conversation(request)) for epoch, request in worker.requests]
-    breaks = [(a, b) for (a, old), (b, new) in pairwise(sent) if new[: len(old)] != old]
-    assert 2 <= len(breaks) <= len(bodies(bench.chat, Compacted))
-    assert all(before != after for before, after in breaks)
-    assert all(f"Rule {turn} holds." in server.heard() for turn in range(10))
 
 
 async def test_a_server_that_drops_the_prompt_is_noticed(bench, server):

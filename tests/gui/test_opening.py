@@ -58,7 +58,8 @@ async def test_an_unreadable_folder_is_explained(person, shop):
     shop.root.chmod(0o755)
 
 
-async def test_a_folder_that_is_open_elsewhere_is_refused(person, shop):
+async def test_a_folder_that_is_open_elsewhere_is_refused(person, shop, monkeypatch):
+    monkeypatch.setattr("backtrail.core.link._PATIENCE", 0.1)
     owner = await Project.open(shop.root)
     person.drop(shop.root)
     await until(lambda: "already open in another Backtrail" in person.banner)
