@@ -34,13 +34,13 @@ class Applying(Base):
         stamp: str = "",
         confirmed: bool = False,
     ) -> Step | None:
-        """All of it or none. With a proposal's `stamp`, only if it is still that plan."""
+        """Carry out `request`, whole or not at all. With a `stamp`, only as it was proposed."""
         return await self._project.commit(await self._plan(request, choices, stamp), confirmed)
 
     async def hand_over(
         self, request: Request, choices: Choices = Choices(), chat: int | None = None
     ) -> int:
-        """Ask the model to make a plan that conflicts, by hand. Gives the chat to `advance`."""
+        """Ask the model to carry out a `request` that conflicts. Gives the chat to `advance`."""
         plan = await self._plan(request, choices, "")
         return self._keep(await self._project.requests.hand_over(await self._chat_if(chat), plan))
 

@@ -31,9 +31,9 @@ class Asking(Base):
         attached: tuple[Attachment, ...] = (),
         question: int = 0,
     ) -> int:
-        """Store a message, with any program's `output`. At a fork or an approval it answers.
+        """Store a message, with any program's `output`. Gives the chat to `advance`.
 
-        With `question`, it is stored only as the answer to that one.
+        At a fork or an approval it is the answer; with `question`, only to that one.
         """
         project, flow = self._project, "plan-first" * plan_first
 

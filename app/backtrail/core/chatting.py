@@ -22,7 +22,7 @@ from backtrail.protocol.terms import Wishes
 
 class Chatting(Base):
     async def chats(self) -> list[ChatTitle]:
-        """The one used last comes first."""
+        """The folder's chats. The one used last comes first."""
         return await self._project.chats()
 
     async def chat_names(self) -> dict[str, int]:
@@ -30,13 +30,13 @@ class Chatting(Base):
         return await self._project.archive.names()
 
     async def name_chat(self, chat: int, name: str) -> None:
-        """Remember a chat under an id of the door's own, such as an editor's session."""
+        """Remember a chat under an id of the client's own, such as an editor's thread."""
         await self._project.archive.name((await self._chat(chat)).id, name)
 
     async def messages(
         self, chat: int, before: int | None = None, most: int = -1, every_branch: bool = False
     ) -> list[Message]:
-        """The newest `most` of the branch in use that are older than `before`, oldest first."""
+        """A chat's newest `most` messages that are older than `before`, oldest first."""
         found = await self._chat(chat)
         each = found.messages() if every_branch else found.branch
         older = [message for message in each if before is None or message.id < before]
@@ -69,7 +69,7 @@ class Chatting(Base):
         await self._project.approve((await self._waiting(question))[0], approved, always)
 
     async def stop(self, chat: int) -> None:
-        """End the chat's work, trials and background jobs, whichever door started them."""
+        """End the chat's work, trials and background jobs, whichever client started them."""
         await self._project.stop(chat)
 
     async def compact(self, chat: int, wishes: Wishes = Wishes()) -> str:

@@ -16,15 +16,15 @@ class Checking(Base):
         return checks.setup if checks.is_confirmed else None
 
     async def detect_checks(self) -> Setup:
-        """What the project's files suggest."""
+        """The checks and formatters that the project's files suggest."""
         return await self._project.checks.detect()
 
     async def confirm_checks(self, setup: Setup) -> None:
-        """Let these run unasked from now on."""
+        """Let these checks and formatters run unasked from now on."""
         await self._project.checks.confirm(setup)
 
     async def run_checks(self, checks: tuple[Check, ...]) -> list[CheckRun]:
-        """Run each in full, with no model."""
+        """Run each check in full, with no model."""
         return await self._project.run_checks(checks)
 
     async def bisect(self, check: Check, consent: bool = False) -> Step:
@@ -36,11 +36,11 @@ class Checking(Base):
         return self._project.commands.permissions
 
     async def permit(self, permissions: Permissions) -> None:
-        """Change them."""
+        """Set the folder's mode, its trust, and what is always allowed."""
         await self._project.commands.permit(permissions)
 
     async def sandbox(self) -> tuple[bool, str]:
-        """Whether commands run in one, and if not, why."""
+        """Whether the model's commands run in a sandbox, and if not, why."""
         support = await self._project.commands.sandbox()
         return support.sandbox, support.why
 

@@ -16,23 +16,23 @@ class Editing(Asking):
     _taken: "EditorSeat | None" = None
 
     async def buffer_typed(self, file: str, version: int = 0) -> None:
-        """A key was pressed in a buffer. Nothing writes to its file until more is known."""
+        """Report a keystroke in a buffer. Nothing writes to its file until its text is known."""
         await self._seat().mark(file, version)
 
     async def buffer_holds(self, buffer: Buffer) -> Standing:
-        """What a buffer holds now. Unsaved text is read by the model, and never written under."""
+        """Report a buffer's text. If it is unsaved, the model reads it and its file is guarded."""
         return await self._seat().hold(buffer)
 
     async def buffer_saved(self, buffer: Buffer) -> Standing:
-        """The editor has written this. It is the person's step, even during a command."""
+        """Report that the editor saved a buffer. It is the person's step, even during a command."""
         return await self._seat().saved(buffer)
 
     async def buffer_closed(self, file: str, version: int = 0) -> None:
-        """Forget a buffer."""
+        """Forget a buffer that the editor has closed."""
         await self._seat().close(file, version)
 
     async def forget_buffers(self) -> None:
-        """Forget all of this door's buffers, as happens when it leaves."""
+        """Forget all of this client's buffers, as happens when it leaves."""
         if seat := self._taken:
             self._taken = None
             seat.leave()

@@ -21,7 +21,7 @@ _MOST_TRIES = 3  # a save voids a trial
 
 class Forking(Chatting):
     async def latest_fork(self) -> int | None:
-        """The message of the newest fork, in the chat used last that has one."""
+        """The message number of the newest fork, in the chat used last that has one."""
         return await self._project.archive.latest_fork()
 
     async def cards(self, fork: int, wishes: Wishes = Wishes()) -> Cards:

@@ -22,18 +22,18 @@ if TYPE_CHECKING:
 
 class Library(Base):
     async def flows(self) -> list[FlowEntry]:
-        """Those that plugins add."""
+        """The flows that plugins add."""
         return [FlowEntry(f.name, f.usage, f.summary) for f in self._project.flows.added]
 
     async def plugins(self) -> list[PluginEntry]:
-        """Those that are loaded, skipped or waiting for trust."""
+        """The plugins that are loaded, skipped or waiting for trust."""
         return [
             PluginEntry(p.name, p.origin, p.file, p.state, p.problem, p.adds, p.summary)
             for p in self._project.plugins.all
         ]
 
     async def trust_plugin(self, name: str, trusted: bool = True) -> None:
-        """Let a file of the project's run, as it is now, or take that back."""
+        """Let a plugin of the project's run, as its file is now, or take that back."""
         await asyncio.to_thread(self._project.plugins.trust, name, trusted)
 
     async def prompts(self) -> tuple[list[PromptEntry], list[Fault]]:
@@ -54,7 +54,7 @@ class Library(Base):
         return entries, [Fault(f.file, f.line, f.why, str(f)) for f in listing.faults]
 
     async def notes(self) -> tuple[Notes, Notes]:
-        """The person's own, and the team's."""
+        """The person's own notes, and the team's."""
         memory = self._project.memory
         found = await asyncio.to_thread(memory.read)
         return Notes(str(memory.personal_file), found.personal), Notes(
@@ -62,27 +62,27 @@ class Library(Base):
         )
 
     async def recipes(self) -> list[RecipeEntry]:
-        """Backtrail's, the person's and the project's."""
+        """All recipes: Backtrail's, the person's and the project's."""
         book = self._project.recipes
         entries, allowed = await asyncio.to_thread(lambda: (book.entries(), book.allowed()))
         return [_recipe(entry, entry.digest in allowed) for entry in entries]
 
     async def recipe(self, name: str) -> RecipeEntry:
-        """The one of that name."""
+        """The recipe of that name."""
         book = self._project.recipes
         entry, allowed = await asyncio.to_thread(lambda: (book.named(name), book.allowed()))
         return _recipe(entry, entry.digest in allowed)
 
     async def read_recipe(self, file: str) -> RecipeEntry:
-        """One from an absolute path, to show before it is saved."""
+        """Read a recipe from an absolute path, to show it before it is saved."""
         return _recipe(await asyncio.to_thread(self._project.recipes.read, Path(file)), False)
 
     async def save_recipe(self, name: str, text: str, personal: bool = False) -> str:
-        """Into the project, or the person's own folder. Gives the file."""
+        """Save a recipe in the project, or in the person's own folder. Gives the file."""
         return str(await self._project.recipes.save(name, text, personal))
 
     async def draft_recipe(self, chat: int | None = None) -> tuple[str, str]:
-        """A name and a text, from the last fix in the chat that a check showed to work."""
+        """A recipe's name and text, from the chat's last fix that a check showed to work."""
         book, found = self._project.recipes, await self._chat_if(chat)
         if not (found and (fix := await asyncio.to_thread(book.last_fix, found.branch))):
             raise BacktrailError(
@@ -91,12 +91,12 @@ class Library(Base):
         return await asyncio.to_thread(book.draft, fix)
 
     async def allow_recipe(self, name: str, allowed: bool = True) -> None:
-        """Let the window start it by itself in this project, or take that back."""
+        """Let the window start a recipe by itself in this project, or take that back."""
         book = self._project.recipes
         await book.allow(await asyncio.to_thread(book.named, name), allowed)
 
     async def recipes_for(self, problems: tuple[Problem, ...]) -> dict[str, str]:
-        """The titles of those that match, by name."""
+        """The titles of the recipes that match those problems, by name."""
         found = await asyncio.to_thread(self._project.recipes.matching, problems)
         return {m.recipe.name: m.recipe.title for each in found.values() for m in each}
 

@@ -22,7 +22,7 @@ class Reading(Base):
         return await self._project.history.find(wanted, before, most)
 
     async def steps(self, ids: tuple[int, ...]) -> list[Step]:
-        """Those steps."""
+        """The steps with those numbers."""
         return await self._project.history.steps(ids)
 
     async def turn_of(self, step: int) -> list[Step]:
@@ -39,7 +39,7 @@ class Reading(Base):
         return await self._project.history.text((await self._step(step)).changes)
 
     async def compare(self, first: int, last: int | None = None) -> str:
-        """From the folder after one step (0: at first opening) to that after another, or now."""
+        """The diff from the folder after one step (0: at first opening) to another, or to now."""
         history = self._project.history
         return await history.text(await history.between(first, last))
 
@@ -76,7 +76,7 @@ class Reading(Base):
         return await self._project.history.commit_to_git(ids, printable(message))
 
     async def export(self, file: str, ids: tuple[int, ...] = ()) -> list[str]:
-        """Write those steps, or all, to an absolute path. Gives the paths that were left out."""
+        """Write steps, by default all, to an absolute path. Gives the paths that were left out."""
         return await self._project.history.export(ids, Path(file))
 
     async def _step(self, number: int) -> Step:
