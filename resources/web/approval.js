@@ -14,7 +14,7 @@ export function approval({ question, why, subject, outcome }, terms, answered) {
     await call("approve", { question, approved, always });
     answered();
   };
-  const always = ["Always allow ", make("code", outcome.prefix)];
+  const always = ["Always allow ", make("code", outcome.prefix?.replace(/^tool:/, ""))];
   const node = make(
     "div.approval",
     make("h3", why),

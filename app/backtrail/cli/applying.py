@@ -1,4 +1,4 @@
-"""undo, redo, restore, rewind and replay: show the plan, then commit it."""
+"""undo, redo, restore, rewind, replay and switch: show the plan, then commit it."""
 
 import re
 import shutil

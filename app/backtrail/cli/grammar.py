@@ -42,12 +42,24 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default="", metavar="PROVIDER/NAME", help=text)
 
 
-def _add_limits(parser: argparse.ArgumentParser) -> None:
-    text = "pause when this turn has cost that much"
+def _add_budget(parser: argparse.ArgumentParser, work: str = "a turn") -> None:
+    text = f"pause when {work} has cost that much"
     parser.add_argument("--budget", type=dollars, metavar="USD", help=text)
+
+
+def _add_token_budget(parser: argparse.ArgumentParser) -> None:
     text = "the same in tokens, for a model whose price is unknown"
     parser.add_argument("--token-budget", type=whole(1), metavar="N", help=text)
+
+
+def _add_no_lsp(parser: argparse.ArgumentParser) -> None:
     _flag(parser, "--no-lsp", "start no language server")
+
+
+def _add_limits(parser: argparse.ArgumentParser) -> None:
+    _add_budget(parser)
+    _add_token_budget(parser)
+    _add_no_lsp(parser)
 
 
 def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> None:
@@ -59,10 +71,8 @@ def _add_steps(parser: argparse.ArgumentParser, count: str, text: str = "") -> N
 def _add_lsp_command(command: Add) -> None:
     lsp = command("lsp", "be an editor's language server: see unsaved text, and offer code actions")
     _add_model(lsp)
-    text = "pause when a code action has cost that much"
-    lsp.add_argument("--budget", type=dollars, metavar="USD", help=text)
-    text = "the same in tokens, for a model whose price is unknown"
-    lsp.add_argument("--token-budget", type=whole(1), metavar="N", help=text)
+    _add_budget(lsp, "a code action")
+    _add_token_budget(lsp)
 
 
 def _add_serve_command(command: Add) -> None:
@@ -71,9 +81,8 @@ def _add_serve_command(command: Add) -> None:
         "--port", type=port_number, default=0, metavar="N", help="default: a free one"
     )
     _add_model(serve)
-    text = "pause when a turn has cost that much"
-    serve.add_argument("--budget", type=dollars, metavar="USD", help=text)
-    _flag(serve, "--no-lsp", "start no language server")
+    _add_budget(serve)
+    _add_no_lsp(serve)
 
 
 def _add_chat_commands(command: Add) -> None:
@@ -180,7 +189,10 @@ def _add_checks_command(command: Add) -> None:
     text = "a folder, file or glob that the added one is for (default: its folder)"
     checks.add_argument("--covers", action="append", default=[], metavar="PATH", help=text)
     _flag(checks, "--network", "the added check needs the network, or a local service")
-    checks.add_argument("--remove", action="append", default=[], type=whole(1), metavar="N")
+    text = "remove the one that is listed with this number"
+    checks.add_argument(
+        "--remove", action="append", default=[], type=whole(1), metavar="N", help=text
+    )
 
 
 def _add_recipes_command(command: Add) -> None:
@@ -237,7 +249,7 @@ def _add_applying_commands(command: Add) -> None:
     share.add_argument("--part", type=whole(1), metavar="N", help="only this part of a split step")
     text = "only this hunk of that file, counting from 1"
     undo.add_argument("--hunk", action="append", type=whole(1), metavar="N", help=text)
-    redo = command("redo", "take back the newest undo, rewind or restore")
+    redo = command("redo", "take back the newest undo, rewind, restore or switch")
     restore = command("restore", "put the folder back as it was after a step")
     restore.add_argument("step", type=whole(0), metavar="ID", help="0 is the first opening")
     rewind = command("rewind", "move a chat to one of its messages, and its steps with it")

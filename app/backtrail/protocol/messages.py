@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeGuard
 
 from backtrail.protocol.checks import CheckRun
 from backtrail.protocol.models import Effort, Role
-from backtrail.protocol.permissions import ACCESS_WORDS, Access
+from backtrail.protocol.permissions import ACCESS_WORDS, TOOL, Access
 from backtrail.protocol.steps import Change
 from backtrail.protocol.value import Value, printable
 
@@ -122,7 +122,7 @@ class Intent(Value, frozen=True, tag="intent"):
 
 
 class Approval(Value, frozen=True, tag="approval"):
-    """For a command, for an edit's changes, or for showing a secret file."""
+    """For a command, an edit's changes, a secret file, a personal note or a tool's call."""
 
     call: str
     command: str = ""
@@ -139,6 +139,11 @@ class Approval(Value, frozen=True, tag="approval"):
     def is_routine(self) -> bool:
         """Whether a yes that was given beforehand covers it."""
         return not (self.access or self.secret or self.note)
+
+    @property
+    def always(self) -> str:
+        """The command or the tool that "always" would allow, as people read it."""
+        return self.prefix.removeprefix(TOOL)
 
     @property
     def question(self) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 from backtrail.protocol.value import Value
 
 Mode = Literal["default", "review", "ask"]  # review: approve each edit; ask: read-only
+MODE_NAMES: dict[Mode, str] = {"default": "Edit", "review": "Review each edit", "ask": "Ask only"}
 Access = Literal["network", "git", "ignored", "all"]
 ACCESS_WORDS: dict[Access, str] = {
     "network": "the network, and services on this machine",

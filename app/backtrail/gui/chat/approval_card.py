@@ -21,7 +21,6 @@ from backtrail.gui.widgets import (
 )
 from backtrail.project.history import History
 from backtrail.protocol.messages import Approval
-from backtrail.protocol.permissions import TOOL
 
 _MOST_ROWS = 16
 
@@ -39,8 +38,8 @@ class ApprovalCard(QFrame):
             Button(f"Don't {yes.lower()}", lambda: answer(False, False)),
         ]
         self.buttons[0].setToolTip("Ctrl+Enter")
-        if approval.prefix:
-            always = f"Always allow {shortened(visible(approval.prefix.removeprefix(TOOL)), 24)}"
+        if approval.always:
+            always = f"Always allow {shortened(visible(approval.always), 24)}"
             self.buttons.insert(1, Button(always, lambda: answer(True, True)))
         content = column(label(visible(approval.question), "strong", wrap=True), margins=12)
         if subject := approval.command or approval.note or approval.details:

@@ -11,9 +11,7 @@ from backtrail.gui.actions import add_item
 from backtrail.gui.tasks import Tasks
 from backtrail.gui.widgets import Dropdown
 from backtrail.project.commands import Commands
-from backtrail.protocol.permissions import Mode
-
-_MODES: dict[Mode, str] = {"default": "Edit", "review": "Review each edit", "ask": "Ask only"}
+from backtrail.protocol.permissions import MODE_NAMES, Mode
 
 
 class ModePicker(Dropdown):
@@ -26,11 +24,11 @@ class ModePicker(Dropdown):
         self.refresh()
 
     def refresh(self) -> None:
-        self.show_text(_MODES[self._commands.permissions.mode])
+        self.show_text(MODE_NAMES[self._commands.permissions.mode])
 
     def _fill(self, menu: QMenu) -> None:
         menu.addAction("For every chat in this project").setEnabled(False)
-        for mode, text in _MODES.items():
+        for mode, text in MODE_NAMES.items():
             add_item(menu, text, partial(self._use, mode), mode == self._commands.permissions.mode)
         menu.addSeparator()
         menu.addActions(self.more)

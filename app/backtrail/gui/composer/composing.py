@@ -48,13 +48,13 @@ class Composing:
         composer.editor.highlighter.knows = lambda t: core.suggester.knows(t) or core.was_given(t)
 
         listed = partial(action, workspace, menu="Chat/composer")
-        self.attach = listed("Attach files or images…", self._receiving.pick, "Ctrl+Shift+A")
-        self.mention = listed("Mention a file, symbol, problem or step…", self._mention)
-        self.choose_mode = listed("Choose the mode…", partial(_open, chat.mode), "Ctrl+Shift+M")
-        self.choose_model = listed("Choose the model…", partial(_open, chat.model), "Ctrl+Alt+M")
+        attach = listed("Attach files or images…", self._receiving.pick, "Ctrl+Shift+A")
+        listed("Mention a file, symbol, problem or step…", self._mention)
+        listed("Choose the mode…", partial(_open, chat.mode), "Ctrl+Shift+M")
+        listed("Choose the model…", partial(_open, chat.model), "Ctrl+Alt+M")
         listed("Usage", self._open_usage, "Ctrl+Shift+U", menu="Chat/pages")
         listed("Notes", self._open_notes, "Ctrl+Alt+N", menu="Chat/pages")
-        composer.attach.follow(self.attach)
+        composer.attach.follow(attach)
 
         self.prompting.changed.connect(self.completion.refresh)
         chat.changed.connect(self._chat_changed)

@@ -23,7 +23,7 @@ from backtrail.processes.signals import cancel_on_signals
 from backtrail.protocol.errors import BacktrailError, NeedsConsent, WrongUsage
 from backtrail.protocol.events import Event, Trouble
 from backtrail.protocol.messages import ChatTitle
-from backtrail.protocol.permissions import Mode
+from backtrail.protocol.permissions import MODE_NAMES, Mode
 from backtrail.protocol.terms import Wishes
 from backtrail.protocol.value import printable
 from backtrail.server.acp import commands, prompts
@@ -226,7 +226,7 @@ class Door:
         self._offering.add(task)
         task.add_done_callback(self._offering.discard)
         modes = [
-            schema.SessionMode(id=name, name=name.capitalize(), description=text)
+            schema.SessionMode(id=name, name=MODE_NAMES[name], description=text)
             for name, text in _MODES.items()
         ]
         return schema.SessionModeState(current_mode_id=mode, available_modes=modes)

@@ -12,7 +12,6 @@ from backtrail.core.commands import Core
 from backtrail.protocol.errors import Stopped, WrongUsage
 from backtrail.protocol.events import BranchChanged, Event, MessageAdded
 from backtrail.protocol.messages import Answer, Approval, Fork
-from backtrail.protocol.permissions import TOOL
 from backtrail.protocol.replies import Cards, Report
 from backtrail.protocol.terms import Wishes
 from backtrail.server.acp import content
@@ -81,8 +80,8 @@ class Questions:
 
     async def _approve(self, report: Report, approval: Approval) -> bool:
         options = [_option("once", "Allow once", "allow_once")]
-        if prefix := approval.prefix.removeprefix(TOOL):
-            options.append(_option("always", f"Always allow {prefix}", "allow_always"))
+        if approval.always:
+            options.append(_option("always", f"Always allow {approval.always}", "allow_always"))
         options.append(_option("reject", "Reject", "reject_once"))
         picked = await self._pick(await self._show_approval(report, approval), *options)
         await self._core.approve(report.question, picked != "reject", picked == "always")

@@ -7,7 +7,6 @@ from backtrail.core.commands import Core
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.events import Activity, Event
 from backtrail.protocol.messages import Approval, Fork, Paused
-from backtrail.protocol.permissions import TOOL
 from backtrail.protocol.plans import Undo
 from backtrail.protocol.replies import Report
 from backtrail.protocol.terms import Wishes
@@ -87,8 +86,7 @@ class Actions:
         match report.outcome:
             case Approval() as approval if len(report.subject) <= _LONGEST_SUBJECT:
                 question = f"{approval.question}\n{report.subject}\n{approval.terms}".strip()
-                prefix = approval.prefix.removeprefix(TOOL)
-                always = [f"Always allow {prefix}"] * bool(prefix)
+                always = [f"Always allow {approval.always}"] * bool(approval.always)
                 answer = await self._screen.ask(question, ["Allow", "Decline", *always])
                 if answer is not None:
                     await self._core.approve(report.question, answer != 1, always=answer == 2)
