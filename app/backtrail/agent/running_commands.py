@@ -6,7 +6,7 @@ from functools import partial
 
 from backtrail.agent.run import Run
 from backtrail.processes.commands import Command
-from backtrail.processes.progress import LEFT_OUT, without_progress
+from backtrail.processes.progress import without_progress
 from backtrail.processes.sandbox import hint
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.messages import Intent, ToolCall
@@ -81,11 +81,11 @@ def _by_folder(paths: list[str]) -> list[str]:
 
 
 def _account(run: Run, number: int, command: Command) -> str:
-    output = without_progress(str(command.output).rstrip())
+    output = without_progress(whole := str(command.output).rstrip())
     lines = [output, f"[{_state(run, number, command)}]"]
-    if "characters left out]" in output or LEFT_OUT in output:
+    if "characters left out]" in output or output != whole:
         lines.append(f"[Read the rest with command_output, number {number}.]")
-    lacked = hint(output) if command.status and command.confinement else ""
+    lacked = hint(whole) if command.status and command.confinement else ""
     if lacked in ACCESS_WORDS:
         lines.append(f'[The sandbox may be the cause. If so, run it with access ["{lacked}"].]')
     return "\n".join(filter(None, lines))

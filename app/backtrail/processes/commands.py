@@ -178,7 +178,7 @@ class Command:
         """False if it did not start, and may well at another try."""
         from backtrail.processes.launch import launch  # psutil is slow to import
 
-        self.output, self._transcript = Excerpt(), Transcript()
+        self.output, self._transcript = self.output.emptied(), Transcript()
         began = time.monotonic()
         streams = subprocess.DEVNULL, subprocess.STDOUT
         with ExitStack() as cleanup:

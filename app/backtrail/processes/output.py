@@ -49,6 +49,9 @@ class Excerpt:
         self._head = self._tail = ""
         self._dropped = 0
 
+    def emptied(self) -> "Excerpt":
+        return Excerpt(self._head_size, self._tail_size)
+
     def add(self, text: str) -> None:
         room = self._head_size - len(self._head)
         self._head += text[:room]
