@@ -5,6 +5,7 @@ here, with dulwich's copy of Git's matcher: it costs no process for each save, a
 Git gets the same answers.
 """
 
+import fnmatch
 import os
 import re
 from codecs import BOM_UTF8
@@ -29,12 +30,15 @@ INVISIBLE = re.compile(
 # Ignored with no rule. A project's own rules, and what Git tracks, come first.
 DEFAULTS = (
     *("node_modules/", ".venv/", ".tox/", ".nox/", ".pytest_cache/", ".mypy_cache/"),
-    *(".ruff_cache/", ".hypothesis/", ".gradle/", "*~", "*.pyc"),
-    *("CMakeFiles/", "*.o", "*.lo", "*.a", "*.so", "*.so.[0-9]*", "*.gcda", "*.gcno"),
+    *(".ruff_cache/", ".hypothesis/", ".gradle/", "*~", "*.pyc", "CMakeFiles/"),
 )
+# Likewise, but only files: `notion.so` may be a folder of sources.
+_COMPILED = ("*.o", "*.lo", "*.a", "*.so", "*.so.[0-9]*", "*.gcda", "*.gcno")
+_COMPILED_NAME = re.compile("|".join(map(fnmatch.translate, _COMPILED)))
 # A folder with one of these is a virtual environment or a cache, whatever its name.
 MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _BUILD_MARKER, _SOURCE_MARKER = "CMakeCache.txt", "CMakeLists.txt"
+_BUILD_FOLDER = re.compile(r"(?i)(?<![^/._-])(builds?|out|debug|release)(?![^/._\d-])")
 RULE_FILES = (".gitignore", *MARKERS, _BUILD_MARKER)
 
 Rules = list[tuple[int, Pattern]]  # each with the length of its folder's prefix; strongest first
@@ -78,6 +82,11 @@ class Ignores:
 
     def ignored(self, path: str) -> bool:
         """Whether a file is a loose ignored one: kept if small, and not listed."""
+        ruled = self.ruled_out(path)
+        return _COMPILED_NAME.match(name(path)) is not None if ruled is None else ruled
+
+    def ruled_out(self, path: str) -> bool | None:
+        """As `ignored`, or None if no rule speaks of it. A library may be the only copy."""
         if path in self._tracked:
             return False
         return self._ignored_folder(parent(path)) or self._matches(path, folder=False)
@@ -105,10 +114,11 @@ class Ignores:
         def has(file: str) -> bool:
             return os.access(self._disk.full(f"{folder}/{file}"), os.F_OK)
 
-        # A build that was made among the sources must not hide them.
-        return any(map(has, MARKERS)) or (has(_BUILD_MARKER) and not has(_SOURCE_MARKER))
+        # A build that was made among the sources, as by `cmake ..` in src, must not hide them.
+        is_build = _BUILD_FOLDER.search(folder) and has(_BUILD_MARKER) and not has(_SOURCE_MARKER)
+        return bool(is_build) or any(map(has, MARKERS))
 
-    def _matches(self, path: str, folder: bool) -> bool:
+    def _matches(self, path: str, folder: bool) -> bool | None:
         return _decide(self._rules_in(parent(path)), self._outer[0] + os.fsencode(path), folder)
 
     def _rules_in(self, folder: str) -> Rules:
@@ -143,12 +153,12 @@ class Ignores:
 
     @cached_property
     def _tracked(self) -> set[str]:
-        files = self._git.tracked_though_ignored(DEFAULTS)
+        files = self._git.tracked_though_ignored((*DEFAULTS, *_COMPILED))
         return {path for file in files for path in (file, *ancestors(file))}
 
 
-def _decide(rules: Rules, path: bytes, folder: bool) -> bool:
+def _decide(rules: Rules, path: bytes, folder: bool) -> bool | None:
     for start, pattern in rules:
         if pattern.matches(path[start:], folder):
             return pattern.is_exclude
-    return False
+    return None

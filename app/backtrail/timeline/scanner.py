@@ -104,11 +104,11 @@ class Scanner:
         """Why a file's bytes are not kept, if they are not."""
         if info.st_size > self._limits.file_mb * MB:
             return unkept(f"it is larger than {self._limits.file_mb:g} MB", info)
-        if info.st_size > self._limits.ignored_file_mb * MB and self.ignores.ignored(path):
+        if info.st_size > self._limits.ignored_file_mb * MB and self.ignores.ruled_out(path):
             return unkept(
                 f"it is ignored and larger than {self._limits.ignored_file_mb:g} MB", info
             )
-        if crowded and not name(path).startswith(".") and self.ignores.ignored(path):
+        if crowded and not name(path).startswith(".") and self.ignores.ruled_out(path):
             return unkept("it is ignored, in a very large folder", info)
         return None
 
