@@ -95,3 +95,14 @@ async def test_a_files_old_hints_are_not_listed_with_its_new_ones(bench):
     await until(lambda: any(isinstance(event, ProblemsChanged) for event in bench.events))
     listed = next(event for event in bench.events if isinstance(event, ProblemsChanged))
     assert ["`missing`" in problem.message for problem in listed.problems] == [True]
+
+
+async def test_a_hint_that_the_models_edit_brings_on_another_line_is_listed(bench):
+    def listed():
+        events = [event for event in bench.events if isinstance(event, ProblemsChanged)]
+        return [p.frames[-1].line for event in events[-1:] for p in event.problems]
+
+    (bench.root / "ty.toml").unlink()
+    await bench.open(servers="always")
+    await bench.model_does(edit("a.py", "(n: int)", "(m: int)"))
+    await until(lambda: listed() == [2])

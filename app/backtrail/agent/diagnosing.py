@@ -61,10 +61,18 @@ def new_problems(run: Run) -> Notice | None:
         parts.append(prompt_text("new-problems", problems=run.board.told(facts, 3_000)))
     if advice := [problem for problem in problems if problem.advice]:
         parts.append(prompt_text("advice", problems=run.board.told(advice, 1_500)))
+        _list_hints(advice, run.board)
     if pending:
         parts.append(prompt_text("not-known", paths=printable(", ".join(pending))))
     summary = counted(len(facts), "new problem") * bool(facts)
     return Notice(prompt_text("note", text="\n\n".join(parts)), summary) if parts else None
+
+
+def _list_hints(brought: Sequence[Problem], board: Board) -> None:
+    """The onlooker cannot tell them from a file's old hints, unless they are on a written line."""
+    for path in {problem.frames[-1].file for problem in brought}:
+        own = (problem for problem in brought if problem.frames[-1].file == path)
+        board.post(("file", path), list(dict.fromkeys([*board.posted(("file", path)), *own])))
 
 
 def recent_errors(run: Run) -> list[CheckRun]:
