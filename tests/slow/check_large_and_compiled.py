@@ -54,8 +54,15 @@ async def test_the_projects_own_way_to_test_is_detected(bench, monkeypatch, file
 async def test_scripts_beside_another_language_cover_only_the_web_part(bench):
     await opened(bench, {"go.mod": "", "package.json": '{"scripts": {"test": "jest"}}'})
     checks = (await bench.project.checks.detect()).checks
-    paths = ["a.go", "ui/b.ts"]
-    assert [narrowing.covered(check, paths) for check in checks] == [paths, ["ui/b.ts"]]
+    paths = ["a.go", "ui/b.ts", "ui/b.ts.snap"]
+    assert [narrowing.covered(check, paths) for check in checks] == [paths, paths[1:]]
+
+
+@pytest.mark.parametrize(("joint", "apart"), [(" &&", False), (";", True), (" &", True)])
+async def test_types_are_checked_apart_if_a_script_would_hide_their_errors(bench, joint, apart):
+    package = f'{{"scripts": {{"lint": "tsc{joint} eslint ."}}}}'
+    await opened(bench, {"package.json": package, "tsconfig.json": "", "node_modules/.bin/tsc": ""})
+    assert (Check("tsc --noEmit") in (await bench.project.checks.detect()).checks) == apart
 
 
 async def test_a_large_suite_is_narrowed_without_being_timed(bench, monkeypatch):

@@ -23,7 +23,9 @@ _NOT_PARTS = {"test", "tests", "testdata", "fixtures", "docs", "doc", "vendor", 
 _NOT_PARTS |= {"example", "examples", "samples", "templates", "benchmark", "benchmarks"}
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "manage.py")
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-_WEB_SOURCES = ("*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,html,css,scss,json}",)
+_WEB_SOURCES = (
+    "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro,mdx,html,css,scss,sass,less,json,snap,graphql}",
+)
 _RUNNERS = ("runtests.py", "tests/runtests.py")
 _WEB_FILES = ("*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,css,json}",)
 
@@ -232,7 +234,8 @@ def _runs_tsc(name: str, scripts: dict[str, str]) -> bool:
     """Whether this script, or one that it names, checks the types of the whole package."""
     own = scripts.get(name, "")
     texts = [own, *(scripts[word] for word in own.split() if word in scripts)]
-    return any(re.search(r"(^|[ &;])tsc( --noEmit| -b)* *($|[&;])", text) for text in texts)
+    # After `;` or `&`, another command's status would hide its errors.
+    return any(re.search(r"(^|[ &;])tsc( --noEmit| -b)* *($|&&)", text) for text in texts)
 
 
 def _may_have(tool: str, place: Place) -> bool:
