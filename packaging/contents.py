@@ -19,6 +19,7 @@ EXCLUDED = [
     *("zstandard.backend_cffi", "zstandard._cffi"),  # a second copy, for PyPy
 ]
 _FORBIDDEN = re.compile(r"readline|gdbm|libdb-|VirtualKeyboard", re.IGNORECASE)
+_IMPORTING_BY_NAME = ("attrs", "cattrs", "lsprotocol")  # of those that it does not list itself
 _UNUSED_PARTS = {"tests", "testing", "__main__", "__pycache__"}
 _QT_PLUGINS = re.compile(
     r"platforms/(lib)?q(xcb|wayland|offscreen|cocoa|windows)\."
@@ -34,7 +35,7 @@ def _own_files() -> Iterator[metadata.PackagePath]:
     """Of Backtrail and all that it lists, since they import by name too. Qt is picked apart."""
     listed = map(Requirement, metadata.requires("backtrail") or ())
     names = [r.name for r in listed if not r.marker or r.marker.evaluate({"extra": ""})]
-    for name in ("backtrail", *names):
+    for name in ("backtrail", *names, *_IMPORTING_BY_NAME):
         if not name.lower().startswith("pyside6"):
             for file in metadata.files(name) or ():
                 if file.parts[0].removesuffix(".py").isidentifier():
