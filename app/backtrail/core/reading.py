@@ -4,7 +4,7 @@ from pathlib import Path
 
 from backtrail.core.base import Base
 from backtrail.protocol.diffs import FileDiff
-from backtrail.protocol.errors import BacktrailError, NoModel
+from backtrail.protocol.errors import NoModel, NoRepository
 from backtrail.protocol.replies import Group
 from backtrail.protocol.steps import Change, Step, StepFilter
 from backtrail.protocol.value import printable
@@ -84,4 +84,4 @@ class Reading(Base):
 
     async def _need_git(self) -> None:
         if await self._project.history.git_point() is None:
-            raise BacktrailError("This folder is not in a Git repository.", "Run `git init` first.")
+            raise NoRepository

@@ -22,6 +22,11 @@ class AlreadyOpen(BacktrailError):
     """Another process owns this very folder."""
 
 
+class NoRepository(BacktrailError):
+    def __init__(self) -> None:
+        super().__init__("This folder is not in a Git repository.", "Run `git init` first.")
+
+
 class Stopped(BacktrailError):
     """The work was stopped by someone other than who asked for it."""
 

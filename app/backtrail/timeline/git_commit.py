@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import BinaryIO, cast
 
-from backtrail.protocol.errors import BacktrailError
+from backtrail.protocol.errors import BacktrailError, NoRepository
 from backtrail.protocol.plans import Choices
 from backtrail.protocol.steps import Change, File, Folder, Link, State, Step, Unkept
 from backtrail.store.contents import Contents
@@ -28,7 +28,7 @@ class GitCommit:
     def __init__(self, git: Git, root: str, contents: Contents, ignores: Ignores) -> None:
         git.refresh()
         if git.repo is None:
-            raise BacktrailError("This folder is not in a Git repository.", "Run `git init` first.")
+            raise NoRepository
         self._git, self._repo, self._root, self._ignores = git, git.repo, root, ignores
         self._planner = Planner(cache(self._at_head), lambda _: (), contents, Choices())
         self._prefix = git.ask("rev-parse", "--show-prefix") or ""

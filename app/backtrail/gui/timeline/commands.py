@@ -25,7 +25,7 @@ from backtrail.gui.timeline.entries import (
 )
 from backtrail.gui.timeline.pane import TimelinePane
 from backtrail.project import Project
-from backtrail.protocol.errors import BacktrailError, ModelError
+from backtrail.protocol.errors import ModelError, NoRepository
 from backtrail.protocol.models import ModelChoice
 from backtrail.protocol.plans import Redo, Replay, Request, Restore, Undo
 from backtrail.protocol.steps import Hunk, Step
@@ -246,7 +246,7 @@ class StepCommands:
             self._done(f"Committed {name}.", left_out)
 
         if await self._history.git_point() is None:
-            raise BacktrailError("This folder is not in a Git repository.", "Run `git init` first.")
+            raise NoRepository
         draft = await self._history.commit_message(ids, None)
         self.show_selection()
         which = f"step {ids[0]}" if len(ids) == 1 else f"{len(ids)} steps, from step {ids[0]},"
