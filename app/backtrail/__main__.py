@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from argparse import Namespace
 
 from backtrail.processes.frozen import restore_environment
 
@@ -27,23 +28,10 @@ def main() -> int:
         from backtrail.cli.doctor import run_command
     elif arguments.command == "mcp":
         from backtrail.cli.mcp import run_command
-    elif arguments.command == "lsp":
-        from backtrail.cli.serving import server_command
-        from backtrail.server.lsp.serving import serve as serve_lsp
-
-        run_command = server_command(serve_lsp)
-    elif arguments.command == "serve":
-        from backtrail.cli.serving import server_command
-        from backtrail.server.web.serving import serve
-
-        run_command = server_command(serve)
     elif arguments.command == "local":
         from backtrail.cli.local import run_command
-    elif arguments.command == "acp":
-        from backtrail.cli.serving import server_command
-        from backtrail.server.acp.agent import serve as serve_acp
-
-        run_command = server_command(serve_acp)
+    elif arguments.command in ("acp", "lsp", "serve"):
+        run_command = _run_server
     else:
         from backtrail.cli.terminal import run_command
 
@@ -57,6 +45,27 @@ def main() -> int:
         status = 1
     gc.freeze()
     return status
+
+
+def _run_server(arguments: Namespace) -> int:
+    """It ends when it is told to."""
+    import asyncio
+
+    from backtrail.cli.console import DONE, report_error
+    from backtrail.protocol.errors import BacktrailError
+
+    if arguments.command == "acp":
+        from backtrail.server.acp.agent import serve
+    elif arguments.command == "lsp":
+        from backtrail.server.lsp.serving import serve
+    else:
+        from backtrail.server.web.serving import serve
+    try:
+        return asyncio.run(serve(arguments))
+    except BacktrailError as error:
+        return report_error(error, arguments)
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        return DONE
 
 
 if __name__ == "__main__":

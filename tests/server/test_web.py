@@ -140,9 +140,9 @@ async def test_running_commands_are_counted_and_get_the_servers_defaults(monkeyp
         given.put_nowait(arguments)
         await asyncio.Future()
 
-    work = Work(perform, Wishes("a/b", 2))
+    work = Work(perform, Wishes("a/b", 2, 500))
     first = asyncio.create_task(work.perform("advance", {"wishes": Wishes(budget=1)}))
-    assert await given.get() == {"wishes": Wishes("a/b", 1)}
+    assert await given.get() == {"wishes": Wishes("a/b", 1, 500)}
     with pytest.raises(Exception, match="commands are running"):
         await work.perform("log", {})
     await work.close()

@@ -81,8 +81,7 @@ def _add_serve_command(command: Add) -> None:
         "--port", type=port_number, default=0, metavar="N", help="default: a free one"
     )
     _add_model(serve)
-    _add_budget(serve)
-    _add_no_lsp(serve)
+    _add_limits(serve)
 
 
 def _add_chat_commands(command: Add) -> None:

@@ -45,7 +45,7 @@ async def serve(arguments: Namespace) -> int:
         reached=sockets.greet_again,
     )
     _check_output(link.root)
-    work = Work(link.perform, Wishes(arguments.model, arguments.budget))
+    work = Work(link.perform, Wishes(arguments.model, arguments.budget, arguments.token_budget))
     app = application(link.root, token, work.perform, sockets)
     runner = web.AppRunner(
         app, access_log=None, logger=_logger(), auto_decompress=False, shutdown_timeout=1

@@ -14,7 +14,7 @@ MOST_RUNNING = 256
 
 class Work:
     def __init__(self, perform: Perform, defaults: Wishes) -> None:
-        """`defaults` has the model and the budget of a command that names none."""
+        """`defaults` has the model and the budgets of a command that names none."""
         self._perform, self._defaults = perform, defaults
         self._running: set[asyncio.Future[object]] = set()
         self._is_closed = False
@@ -39,7 +39,10 @@ class Work:
         model, budget = self._defaults.model, self._defaults.budget
         if wishes := arguments.get("wishes"):
             budget = budget if wishes.budget is None else wishes.budget
-            wishes = replace(wishes, model=wishes.model or model, budget=budget)
+            tokens = wishes.token_budget or self._defaults.token_budget
+            wishes = replace(
+                wishes, model=wishes.model or model, budget=budget, token_budget=tokens
+            )
             return arguments | {"wishes": wishes}
         name = "name" if command == "model" else "model"
         return arguments | {name: model} if arguments.get(name) == "" else arguments
