@@ -1,6 +1,5 @@
 """The commands that a window has with or without a folder."""
 
-import asyncio
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +11,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFileDialog
 
 from backtrail.gui.actions import action, file_dialog
+from backtrail.gui.desktop.importing import load
 from backtrail.gui.theme import USUAL_TEXT_SIZE
 from backtrail.protocol.errors import BacktrailError
 from backtrail.protocol.models import ModelChoice
@@ -105,7 +105,7 @@ class WindowCommands:
 
     def _settings(self) -> None:
         async def show() -> None:
-            await asyncio.to_thread(__import__, "backtrail.gui.desktop.settings_page")
+            await load("backtrail.models", "backtrail.code.servers")
             from backtrail.gui.desktop.settings_page import SettingsPage
 
             connect = partial(self._connect_model, then=self._settings)
@@ -122,7 +122,7 @@ class WindowCommands:
             leave()
 
         async def show() -> None:
-            await asyncio.to_thread(__import__, "backtrail.gui.chat.model_setup")
+            await load("backtrail.models")
             from backtrail.gui.chat.model_setup import ModelSetup
             from backtrail.gui.desktop.page import Page
 
@@ -143,7 +143,7 @@ class WindowCommands:
         self._window.show_page(shortcuts_page(self._window.commands()))
 
     async def _doctor(self) -> None:
-        await asyncio.to_thread(__import__, "backtrail.project.doctor")
+        await load("backtrail.project.doctor")
         from backtrail.gui.desktop.doctor_page import doctor_page
 
         workspace = self._window.workspace

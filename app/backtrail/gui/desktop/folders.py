@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from backtrail.gui.desktop.garbage import sweep_soon
+from backtrail.gui.desktop.importing import load
 from backtrail.protocol.errors import NeedsConsent
 from backtrail.protocol.value import printable
 from backtrail.settings.config import Settings
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from backtrail.protocol.events import Event
 
 _MOST_RECENT = 10
+_PARTS = "markdown", "chat.transcript", "chat.pane", "review.pane", "workspace"
 
 
 class Folders:
@@ -116,9 +118,8 @@ class Folders:
 
     async def _open(self, folder: Path, allow_broad: bool) -> None:
         async with self._switching:
-            # Late and on another thread, so that the window paints and answers meanwhile.
-            for module in ("gui.workspace", "core.link", "core.host"):
-                await asyncio.to_thread(__import__, f"backtrail.{module}")
+            await load("backtrail.core.host", "markdown_it", "pygments.lexers")
+            await load(*(f"backtrail.gui.{part}" for part in _PARTS))
             from backtrail.timeline.folders import checked_folder
 
             root = await asyncio.to_thread(checked_folder, folder)
