@@ -102,7 +102,7 @@ class Progress:
             case Tried(_, option, trial) if trial.running:
                 self._remark(f"· Trying option {option}")
             case Trouble(cause, action):
-                self._remark(f"backtrail: {cause} {action}")
+                self._remark(f"backtrail: {cause} {action}".rstrip())
 
     def _announce(self, call: str) -> None:
         """When it starts, and not with the reply, so that what follows belongs to it."""
