@@ -90,3 +90,13 @@ async def bench(tmp_path, server):
     bench = Bench(tmp_path.resolve() / "shop", server)
     yield bench
     await bench.close()
+
+
+@pytest.fixture
+def shell(tmp_path, server):
+    from support.cli import Shell  # it needs a POSIX terminal
+
+    shell = Shell(tmp_path.resolve() / "shop", server)
+    shell.write("a.txt", "".join(f"line {number}\n" for number in range(30)))
+    yield shell
+    shell.close()

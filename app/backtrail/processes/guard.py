@@ -9,7 +9,12 @@ from typing import NamedTuple
 from backtrail.processes.programs import NO_WINDOW
 
 # The second `read` returns only when the pipe closes, which our death does.
-_SCRIPT = 'read leader || exit; read _; kill -s KILL -- "-$leader" 2>&-'
+# If we die before naming the leader, Linux shows who has the mark.
+_SCRIPT = """
+read leaders && read _
+[ -z "$leaders" ] && [ -n "$1" ] && leaders=$(grep -ls "$1=" /proc/[0-9]*/environ | cut -d/ -f3)
+for leader in $leaders; do kill -s KILL -- "-$leader" 2>&-; done
+"""
 _SUSPENDED = 0x4
 
 
@@ -22,7 +27,8 @@ class Guard(NamedTuple):
 
 
 @contextmanager
-def guard() -> Iterator[Guard]:
+def guard(mark: str = "") -> Iterator[Guard]:
+    """`mark` names a variable that only the guarded process will have in its environment."""
     if sys.platform == "win32":
         from backtrail.processes.job_object import JobObject
 
@@ -30,7 +36,7 @@ def guard() -> Iterator[Guard]:
             yield Guard(job.adopt, NO_WINDOW | _SUSPENDED, job.members)
         return
     with subprocess.Popen(
-        ["/bin/sh", "-c", _SCRIPT],
+        ["/bin/sh", "-c", _SCRIPT, "guard", mark],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         bufsize=0,

@@ -45,8 +45,8 @@ def launch(
         call = call_of(text)
         if confinement:
             call, variables = cleanup.enter_context(confinement.call(text, folder, variables))
-        guarded = cleanup.enter_context(guard())
-        mark, strangers = new_mark(), trees.everyone()
+        mark = new_mark()
+        guarded, strangers = cleanup.enter_context(guard(mark)), trees.everyone()
         shell = subprocess.Popen(
             call,
             cwd=folder,

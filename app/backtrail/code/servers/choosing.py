@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ from backtrail.processes.programs import find_program
 from backtrail.protocol.value import Value
 from backtrail.settings.paths import home, read_small
 from backtrail.timeline.paths import ancestors
+
+# Finding ty reads these. Before Python 3.12, a thread could find them half loaded by another.
+sysconfig.get_config_vars()
 
 _PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts", "node_modules/.bin")
 
