@@ -12,7 +12,6 @@ from acp import RequestError, schema
 
 from backtrail.core.address import address_of
 from support.chats import all_gone, everything_heard, offer, process_ids, read, write
-from support.cli import Shell
 from support.editor import DISMISS, diffs, editor_on
 from support.harness import edit, run, until
 from support.strict_server import say, status
@@ -35,11 +34,9 @@ def greet():
 
 
 @pytest.fixture
-def shell(tmp_path, server):
-    shell = Shell(tmp_path.resolve() / "shop", server)
+def shell(shell):
     shell.write("a.txt", BEFORE)
-    yield shell
-    shell.close()
+    return shell
 
 
 @pytest.fixture(params=["as the owner", "joined"])

@@ -10,17 +10,15 @@ import pytest
 
 import backtrail
 from support.chats import offer
-from support.cli import PROGRAM, Shell, Terminal, finish
+from support.cli import PROGRAM, Terminal, finish
 from support.harness import run
 from support.strict_server import StrictServer, say
 
 
 @pytest.fixture
-def shell(tmp_path, server):
-    shell = Shell(tmp_path.resolve() / "shop", server)
+def shell(shell):
     shell.write("a.txt", "one\n")
-    yield shell
-    shell.close()
+    return shell
 
 
 def watching(shell, **options):

@@ -137,6 +137,9 @@ class Chat:
     def has(self, message: int) -> bool:
         return message in self._messages
 
+    def message(self, number: int) -> Message:
+        return self._messages[number]
+
     def path_to(self, message: int | None) -> Branch:
         path = []
         while message in self._messages:

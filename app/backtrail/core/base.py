@@ -61,7 +61,7 @@ class Base:
 
     async def _message(self, number: int) -> tuple["Chat", Message]:
         self._keep(chat := await self._project.archive.holding(number))
-        return chat, chat.path_to(number)[-1]
+        return chat, chat.message(number)
 
     def _is_waiting(self, chat: "Chat", message: Message) -> bool:
         asked = (m for m in reversed(chat.branch) if isinstance(m.body, Approval | Fork))
